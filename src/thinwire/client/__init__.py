@@ -1,0 +1,3 @@
+"""The sync and async clients."""
+
+__all__: list[str] = []

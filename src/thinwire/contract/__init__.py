@@ -1,0 +1,3 @@
+"""The rules of the API, as checks and repairs. No I/O."""
+
+__all__: list[str] = []
