@@ -1,0 +1,156 @@
+"""Builds a message from the events of its stream.
+
+Blocks are kept by `index`, so deltas of open blocks may interleave. Fragments are collected and
+joined once, when their block stops, which keeps the work linear in the size of the stream. No
+event is changed: the caller may still be holding it.
+"""
+
+from typing import Any, Final
+
+import msgspec
+
+from thinwire.protocol.api import JSONObject
+from thinwire.protocol.errors import APIResponseValidationError
+from thinwire.protocol.messages import ContentBlock, Message, ToolUseBlock, content_block
+
+# Delta type -> the field of the delta that holds a fragment.
+_FRAGMENT_FIELDS: Final = {
+    "text_delta": "text",
+    "thinking_delta": "thinking",
+    "input_json_delta": "partial_json",
+}
+
+
+class _OpenBlock:
+    __slots__ = ("data", "fragments")
+
+    def __init__(self, start: JSONObject) -> None:
+        self.data = dict(start)
+        self.fragments: dict[str, list[str]] = {name: [] for name in _FRAGMENT_FIELDS.values()}
+
+    def apply(self, delta: JSONObject) -> None:
+        kind = delta["type"]
+        if name := _FRAGMENT_FIELDS.get(kind):
+            self.fragments[name].append(delta[name])
+        elif kind == "citations_delta":
+            self.data["citations"] = [*(self.data.get("citations") or ()), delta["citation"]]
+        elif kind in ("signature_delta", "compaction_delta"):
+            self.data.update((name, value) for name, value in delta.items() if name != "type")
+
+    def build(self, *, finished: bool) -> ContentBlock:
+        block = content_block(self.data)
+        for name in ("text", "thinking"):
+            if self.fragments[name]:
+                block[name] = (block.get(name) or "") + "".join(self.fragments[name])
+        if source := "".join(self.fragments["partial_json"]):
+            try:
+                block["input"] = msgspec.json.decode(source)
+            except ValueError:
+                block["input"], finished = _parse_fragment(source), False
+        if not finished and isinstance(block, ToolUseBlock):
+            block.incomplete = True
+        return block
+
+    def withdraw(self) -> list[JSONObject]:
+        """This block as the API reports it under `incomplete_content`."""
+        block = self.build(finished=False)
+        entry = {**block, "type": f"incomplete_{block.type}"}
+        if isinstance(block, ToolUseBlock):
+            entry.pop("input", None)
+            entry["tool_use_id"] = entry.pop("id")
+            entry["partial_json"] = "".join(self.fragments["partial_json"])
+        elif block.type == "thinking":
+            entry.pop("signature", None)
+        elif block.type != "text":
+            return []
+        return [entry]
+
+
+def _parse_fragment(source: str) -> Any:
+    """The members that were whole when the JSON stopped, as in an unstreamed reply."""
+    import jiter
+
+    try:
+        return jiter.from_json(source.encode(), partial_mode=True)
+    except ValueError:
+        return {}
+
+
+def merge_usage(usage: JSONObject, update: JSONObject) -> JSONObject:
+    """Counts are cumulative: a later one replaces an earlier one, unless it is left out."""
+    return usage | {name: value for name, value in update.items() if value is not None}
+
+
+class Accumulator:
+    """Takes each event through `add`. Unknown events and deltas leave the message as it is."""
+
+    __slots__ = ("_closed", "_message", "_open", "stopped")
+
+    def __init__(self) -> None:
+        self._message: JSONObject | None = None
+        self._open: dict[int, _OpenBlock] = {}
+        self._closed: dict[int, ContentBlock] = {}
+        self.stopped = False
+        """Whether `message_stop` has come."""
+
+    def add(self, event: JSONObject) -> ContentBlock | None:
+        """Take one event. For a `content_block_stop`, return the block that it ends."""
+        kind = event["type"]
+        try:
+            if kind == "content_block_delta":
+                self._open[event["index"]].apply(event["delta"])
+            elif kind == "content_block_start":
+                self._start_block(event)
+            elif kind == "content_block_stop":
+                return self._stop_block(event)
+            elif kind == "message_start" and self._message is None:
+                self._message = dict(event["message"])
+                self._closed = dict(enumerate(map(content_block, self._message["content"])))
+            elif kind == "message_start":
+                raise APIResponseValidationError("The stream has a second message_start.")
+            elif kind == "message_delta":
+                self._update(event)
+            elif kind == "message_stop":
+                self._started()
+                self.stopped = True
+        except (KeyError, TypeError, AttributeError) as error:
+            raise APIResponseValidationError(
+                f"A {kind} event is malformed, or names a block that is not open."
+            ) from error
+        return None
+
+    def snapshot(self) -> Message | None:
+        """The message so far, or `None` before `message_start`."""
+        if self._message is None:
+            return None
+        blocks = self._closed | {i: block.build(finished=False) for i, block in self._open.items()}
+        return Message(self._message, content=[blocks[index] for index in sorted(blocks)])
+
+    def _started(self) -> JSONObject:
+        if self._message is None:
+            raise APIResponseValidationError("The stream does not begin with message_start.")
+        return self._message
+
+    def _start_block(self, event: JSONObject) -> None:
+        message, block = self._started(), event["content_block"]
+        self._open[event["index"]] = _OpenBlock(block)
+        if message.get("incomplete_content"):
+            message["incomplete_content"] = []
+        if block["type"] == "fallback":
+            message["model"] = block["to"]["model"]
+
+    def _stop_block(self, event: JSONObject) -> ContentBlock:
+        block = self._open.pop(event["index"])
+        if event.get("incomplete"):
+            self._started()["incomplete_content"] = block.withdraw()
+            return block.build(finished=False)
+        self._closed[event["index"]] = finished = block.build(finished=True)
+        return finished
+
+    def _update(self, event: JSONObject) -> None:
+        message = self._started()
+        beside = {k: v for k, v in event.items() if k not in ("type", "delta", "usage")}
+        for name, value in (beside | event["delta"]).items():
+            if value is not None or name not in message:
+                message[name] = value
+        message["usage"] = merge_usage(message.get("usage") or {}, event.get("usage") or {})

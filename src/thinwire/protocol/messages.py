@@ -1,0 +1,119 @@
+"""A message and its parts."""
+
+from typing import Any, Final
+
+from thinwire.protocol.api import JSONObject
+from thinwire.protocol.records import Record, Reply, each, field, verbatim
+
+# The reply ran out of room or time, so its last block may stop anywhere.
+_CUT_SHORT: Final = frozenset({"max_tokens", "model_context_window_exceeded", "server_timeout"})
+
+
+class ContentBlock(Record):
+    """Any block. A type with no class of its own, known or not, is an instance of this one."""
+
+    __slots__ = ()
+    type: str
+
+
+class TextBlock(ContentBlock):
+    __slots__ = ()
+    text: str
+    citations: list[Record] | None
+
+
+class ThinkingBlock(ContentBlock):
+    __slots__ = ()
+    thinking: str
+    signature: str
+
+
+class ToolUseBlock(ContentBlock):
+    """A call to one of the caller's tools, or to a server or MCP tool: see `type`."""
+
+    id: str
+    name: str
+    input: JSONObject = field(verbatim, "input")
+    caller: Record | None
+    toolset_name: str | None
+
+    # Ours, not the API's, so it is kept out of the dict.
+    incomplete: bool = False
+    """The reply ended inside this call. `input` is then a fragment: never run it."""
+
+
+_BLOCK_CLASSES: Final[dict[str, type[ContentBlock]]] = {
+    "text": TextBlock,
+    "thinking": ThinkingBlock,
+    "tool_use": ToolUseBlock,
+    "server_tool_use": ToolUseBlock,
+    "mcp_tool_use": ToolUseBlock,
+}
+
+
+def content_block(data: JSONObject) -> ContentBlock:
+    return _BLOCK_CLASSES.get(data.get("type", ""), ContentBlock)(data)
+
+
+_content_blocks = each(content_block)
+
+
+class Usage(Record):
+    """Token counts. The whole prompt is `input_tokens` plus both cache counts."""
+
+    __slots__ = ()
+    input_tokens: int
+    output_tokens: int
+    cache_creation_input_tokens: int | None
+    cache_read_input_tokens: int | None
+    cache_creation: Record | None
+    output_tokens_details: Record | None
+    server_tool_use: Record | None
+    iterations: list[Record] | None
+    service_tier: str | None
+    speed: str | None
+    inference_geo: str | None
+
+
+class Message(Reply):
+    id: str
+    type: str
+    role: str
+    model: str
+    stop_reason: str | None
+    stop_sequence: str | None
+    stop_details: Record | None
+    usage: Usage = field(Usage, "usage")
+    container: Record | None
+    diagnostics: Record | None
+    context_management: Record | None
+    incomplete_content: list[Record] | None
+
+    @property
+    def content(self) -> list[ContentBlock]:
+        blocks: list[Any] = _content_blocks(self.get("content") or [])
+        if blocks and self.stop_reason in _CUT_SHORT and isinstance(blocks[-1], ToolUseBlock):
+            blocks[-1].incomplete = True
+        return blocks
+
+    @property
+    def text(self) -> str:
+        """All the text blocks, joined. Safer than `content[0]`, which is often thinking."""
+        return "".join(block.text for block in self.content if isinstance(block, TextBlock))
+
+    def to_param(self) -> JSONObject:
+        """This message as a turn of the history.
+
+        Incomplete tool calls and empty text blocks are left out: the API would refuse them. So is
+        the thinking that then ends the turn, which it would refuse too.
+        """
+        blocks = [block for block in self.content if _can_be_replayed(block)]
+        while blocks and blocks[-1].type in ("thinking", "redacted_thinking"):
+            blocks.pop()
+        return {"role": self.role, "content": [block.to_dict() for block in blocks]}
+
+
+def _can_be_replayed(block: ContentBlock) -> bool:
+    if isinstance(block, ToolUseBlock):
+        return not block.incomplete
+    return not isinstance(block, TextBlock) or bool(block.text)

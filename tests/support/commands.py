@@ -1,0 +1,29 @@
+"""Runs the `thinwire` command as a user would."""
+
+import os
+import subprocess
+import sys
+import time
+
+THINWIRE = [sys.executable, "-m", "thinwire"]
+
+
+def run(*args, stdin="", env=None, cwd=None):
+    return subprocess.run(
+        [*THINWIRE, *map(str, args)],
+        input=stdin,
+        env={**os.environ, "COLUMNS": "120", **(env or {})},
+        cwd=cwd,
+        capture_output=True,
+        encoding="utf-8",
+        timeout=60,
+    )
+
+
+def eventually(condition, timeout_s=20):
+    """Wait until `condition()` is true, and return its value."""
+    deadline = time.monotonic() + timeout_s
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "the condition never became true"
+        time.sleep(0.01)
+    return value
