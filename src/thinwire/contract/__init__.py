@@ -1,3 +1,21 @@
 """The rules of the API, as checks and repairs. No I/O."""
 
-__all__: list[str] = []
+from thinwire.contract.checker import check
+from thinwire.contract.description import request_schema
+from thinwire.contract.findings import Change, ContractError, Finding, Repair
+from thinwire.contract.policy import RULES, Policy
+from thinwire.contract.repairer import repair
+from thinwire.contract.rule import Rule
+
+__all__ = [
+    "RULES",
+    "Change",
+    "ContractError",
+    "Finding",
+    "Policy",
+    "Repair",
+    "Rule",
+    "check",
+    "repair",
+    "request_schema",
+]

@@ -1,0 +1,147 @@
+"""Run the rules over a request."""
+
+import json
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from itertools import islice
+from typing import Any, NamedTuple
+
+import msgspec
+
+from thinwire.contract.description import BATCH, REQUESTS
+from thinwire.contract.edits import ARRAY, Path
+from thinwire.contract.findings import Endpoint, Finding
+from thinwire.contract.limits import MAX_FINDINGS_PER_RULE
+from thinwire.contract.policy import DEFAULT_POLICY, Policy
+from thinwire.contract.rule import BY_FEATURE, Entry, Fault
+from thinwire.contract.rules.body import nesting_fault, syntax_fault
+from thinwire.contract.shapes import Object
+from thinwire.contract.view import Setting, View
+from thinwire.contract.wording import dotted
+from thinwire.protocol.api import LATEST_VERSION, JSONObject, split_betas
+
+
+class Verdict(NamedTuple):
+    """A fault, with its rule's code and whether the policy makes it an error."""
+
+    code: str
+    is_error: bool
+    fault: Fault
+
+    def finding(self, prefix: Path = ()) -> Finding:
+        fault, path = self.fault, dotted((*prefix, *self.fault.path))
+        wording = fault.api or ("{path}: " if path else "") + fault.message
+        return Finding(
+            self.code,
+            "error" if self.is_error else "warning",
+            path,
+            fault.message,
+            fault.help,
+            wording.replace("{path}", path),
+            fault.fix.description if fault.fix else None,
+            fault.fix.safe if fault.fix else False,
+        )
+
+
+class Unreadable(Exception):
+    """No rule can run on this request."""
+
+    def __init__(self, code: str, fault: Fault) -> None:
+        self.verdict = Verdict(code, True, fault)
+
+
+def check(
+    request: object,
+    *,
+    version: str = LATEST_VERSION,
+    betas: Sequence[str] | None = None,
+    endpoint: Endpoint = "messages",
+    policy: Policy | None = None,
+) -> list[Finding]:
+    """Everything wrong with a request, given as a dict or as JSON bytes. Errors come first.
+
+    `betas=None` leaves betas unjudged; a sequence means exactly those. With `endpoint="batch"`
+    the request is a whole batch or the `params` of one entry. No request makes this raise.
+    """
+    setting = setting_of(version, betas, endpoint)
+    try:
+        findings = [
+            verdict.finding(prefix)
+            for prefix, part, shape in parts(parse(request), endpoint)
+            for verdict in judge(view_of(part, shape, setting), policy or DEFAULT_POLICY)
+        ]
+    except Unreadable as unreadable:
+        return [unreadable.verdict.finding()]
+    return errors_first(findings)
+
+
+def errors_first(findings: list[Finding]) -> list[Finding]:
+    return sorted(findings, key=lambda finding: finding.severity != "error")
+
+
+def setting_of(version: str, betas: Sequence[str] | None, endpoint: Endpoint) -> Setting:
+    if endpoint not in REQUESTS:
+        raise ValueError(f"endpoint must be one of {', '.join(REQUESTS)}, not {endpoint!r}")
+    if betas:
+        betas = split_betas(betas if isinstance(betas, str) else ",".join(betas))
+    return Setting(version, betas, endpoint)
+
+
+def parse(request: object) -> JSONObject:
+    if isinstance(request, (bytes, bytearray, memoryview)):
+        try:
+            request = _decode(request)
+        except RecursionError:
+            raise Unreadable("too-deep", nesting_fault(())) from None
+        except ValueError as error:
+            raise Unreadable("invalid-json", syntax_fault(error)) from None
+    if not isinstance(request, dict):
+        raise Unreadable("invalid-json", syntax_fault(None))
+    return request
+
+
+def _decode(content: bytes | bytearray | memoryview) -> Any:
+    try:
+        return msgspec.json.decode(content)
+    except ValueError:
+        # The standard parser lets a lone surrogate through, so that a rule can give its path.
+        return json.loads(bytes(content).decode(), parse_constant=_refuse_constant)
+
+
+def _refuse_constant(name: str) -> None:
+    raise ValueError(f"{name} is not a JSON value")
+
+
+def parts(body: JSONObject, endpoint: Endpoint) -> Iterator[tuple[Path, JSONObject, Object]]:
+    """What is judged separately: the request itself, or a batch and each request in it."""
+    if endpoint != "batch" or "requests" not in body:
+        yield (), body, REQUESTS[endpoint]
+        return
+    yield (), body, BATCH
+    for index, entry in enumerate(body["requests"] if isinstance(body["requests"], ARRAY) else ()):
+        if isinstance(entry, dict) and isinstance(entry.get("params"), dict):
+            yield ("requests", index, "params"), entry["params"], REQUESTS[endpoint]
+
+
+def view_of(body: JSONObject, shape: Object, setting: Setting) -> View:
+    try:
+        return View(body, shape, setting)
+    except RecursionError:
+        raise Unreadable("too-deep", nesting_fault(())) from None
+
+
+def judge(view: View, policy: Policy, limit: int | None = MAX_FINDINGS_PER_RULE) -> list[Verdict]:
+    """The faults of a request, in the order of the rules."""
+    verdicts = []
+    for entry in _rules_for(frozenset(view.features), policy):
+        for fault in islice(entry.check(view), limit):
+            code = entry.rule.code
+            is_error = (fault.sure and entry.rule.severity == "error") or code in policy.promote
+            verdicts.append(Verdict(code, is_error, fault))
+    return verdicts
+
+
+@lru_cache(maxsize=512)
+def _rules_for(features: frozenset[str], policy: Policy) -> list[Entry]:
+    wanted = {entry.order: entry for name in features for entry in BY_FEATURE.get(name, ())}
+    return [wanted[order] for order in sorted(wanted) if policy.runs(wanted[order].rule)]

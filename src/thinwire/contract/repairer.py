@@ -1,0 +1,170 @@
+"""Apply the rules' fixes until nothing more can be fixed.
+
+Only errors are fixed, so a request that the API accepts is never changed. Each round applies the
+fixes of the first rule that has any and then checks again, so no fix works from a stale picture.
+A fix is a function of the fault and its neighbours, never of the time or the length of the history:
+the same turns come out as the same bytes on every later request, and the prompt cache holds.
+
+On some models a thinking block is valid only while all that precedes it is unchanged. There a fix
+that edits such a prefix is declined or, if unsafe fixes are allowed, the thinking goes with it.
+"""
+
+from collections.abc import Sequence
+from itertools import groupby
+from typing import Any, Final
+
+import msgspec
+
+from thinwire.contract.checker import (
+    Unreadable,
+    Verdict,
+    errors_first,
+    judge,
+    parse,
+    parts,
+    setting_of,
+    view_of,
+)
+from thinwire.contract.edits import Edit, Fix, Path, apply, plain_copy, put, remove
+from thinwire.contract.findings import Change, Endpoint, Finding, Repair
+from thinwire.contract.policy import DEFAULT_POLICY, Policy
+from thinwire.contract.rules.thinking import bound_thinking
+from thinwire.contract.shapes import Object
+from thinwire.contract.view import Setting, View
+from thinwire.contract.wording import dotted
+from thinwire.protocol.api import LATEST_VERSION, JSONObject
+
+_MAX_ROUNDS: Final = 100
+_DECLINED: Final = (
+    "not repaired, because the fix edits what precedes signed thinking, which this model would "
+    "then refuse; an unsafe repair drops that thinking too"
+)
+
+
+def repair(
+    request: object,
+    *,
+    version: str = LATEST_VERSION,
+    betas: Sequence[str] | None = None,
+    unsafe: bool = False,
+    endpoint: Endpoint = "messages",
+    policy: Policy | None = None,
+) -> Repair:
+    """A copy of the request with its errors fixed, as far as they can be.
+
+    Safe fixes keep the meaning. `unsafe=True` also allows those that add or drop content. To have
+    a warning fixed, promote it. What is not a JSON object at all comes back as `{}`.
+    """
+    return repair_under(request, setting_of(version, betas, endpoint), policy, unsafe)
+
+
+def repair_under(request: object, setting: Setting, policy: Policy | None, unsafe: bool) -> Repair:
+    body: JSONObject = {}
+    changes: list[Change] = []
+    remaining: list[Finding] = []
+    edits = []
+    try:
+        body = parse(request)
+        for prefix, part, shape in parts(body, setting.endpoint):
+            done = repair_part(part, shape, setting, policy, unsafe, prefix)
+            changes += done.changes
+            remaining += done.remaining
+            if prefix:
+                edits.append(put(prefix, done.request))
+            elif "requests" not in body or setting.endpoint != "batch":
+                body = done.request
+    except Unreadable as unreadable:
+        return Repair(dict(body), [], [unreadable.verdict.finding()])
+    return Repair(plain_copy(apply(body, edits)), changes, errors_first(remaining))
+
+
+def repair_part(
+    body: JSONObject,
+    shape: Object,
+    setting: Setting,
+    policy: Policy | None,
+    unsafe: bool,
+    prefix: Path = (),
+) -> Repair:
+    changes: list[Change] = []
+    for rounds_left in range(_MAX_ROUNDS, -1, -1):
+        view = view_of(body, shape, setting)
+        verdicts = judge(view, policy or DEFAULT_POLICY, limit=None)
+        fixes = _next_fixes(view, verdicts, unsafe) if "requests" not in view.body else []
+        if not fixes or not rounds_left:
+            break
+        edits = [edit for _, fix in fixes for edit in fix.edits]
+        changes += [
+            Change(verdict.code, dotted((*prefix, *verdict.fault.path)), fix.description, fix.safe)
+            for verdict, fix in fixes
+        ]
+        for path in _invalidated(view, edits):
+            edits.append(remove(path))
+            description = "drop thinking that was bound to the history before this repair"
+            changes.append(Change("stale-thinking", dotted((*prefix, *path)), description, False))
+        body = apply(body, edits)
+    return Repair(body, changes, [_explained(view, v, prefix) for v in verdicts])
+
+
+def _next_fixes(view: View, verdicts: list[Verdict], unsafe: bool) -> list[tuple[Verdict, Fix]]:
+    """The allowed fixes of the first rule that has any. Those that overlap wait for next round."""
+    for _, of_one_rule in groupby(verdicts, key=lambda verdict: verdict.code):
+        chosen = []
+        replaced: set[Path] = set()
+        entered: set[Path] = set()
+        for verdict in of_one_rule:
+            fix = verdict.fault.fix
+            if not (verdict.is_error and fix and (unsafe or fix.safe)):
+                continue
+            fix = fix.plan() if fix.plan else fix
+            if not fix.edits or (not unsafe and _breaks_binding(view, fix)):
+                continue
+            replaces = {edit.path for edit in fix.edits if edit.action != "insert"}
+            enters = {edit.path[:n] for edit in fix.edits for n in range(1, len(edit.path))}
+            if replaced.isdisjoint(replaces | enters) and entered.isdisjoint(replaces):
+                replaced |= replaces
+                entered |= enters
+                chosen.append((verdict, fix))
+        if chosen:
+            return chosen
+    return []
+
+
+def _start_of_change(edits: Sequence[Edit]) -> Any:
+    """The first place in the prompt that the edits change: a path, `()` for all of it, or None."""
+    places = [
+        edit.path[:4] if edit.path[0] == "messages" else ()
+        for edit in edits
+        if edit.path[0] in ("tools", "system", "messages") and "cache_control" not in edit.path
+    ]
+    return min(places, key=_order, default=None)
+
+
+def _order(path: Path) -> list[int]:
+    return [step for step in path if isinstance(step, int)]
+
+
+def _breaks_binding(view: View, fix: Fix) -> bool:
+    bound, start = view.once(bound_thinking), _start_of_change(fix.edits)
+    return bool(bound) and start is not None and _order(start) <= _order(bound[-1])
+
+
+def _invalidated(view: View, edits: list[Edit]) -> list[Path]:
+    """The thinking blocks that the edits would leave in place, but no longer valid."""
+    start = _start_of_change(edits)
+    if start is None:
+        return []
+    gone = {edit.path for edit in edits if edit.action != "insert"}
+    return [
+        path
+        for path in view.once(bound_thinking)
+        if _order(path) >= _order(start) and gone.isdisjoint((path, path[:3], path[:2]))
+    ]
+
+
+def _explained(view: View, verdict: Verdict, prefix: Path) -> Finding:
+    finding, fix = verdict.finding(prefix), verdict.fault.fix
+    if verdict.is_error and fix and fix.safe and _breaks_binding(view, fix):
+        help = f"{finding.help}; {_DECLINED}"
+        return msgspec.structs.replace(finding, help=help, fix_is_safe=False)
+    return finding

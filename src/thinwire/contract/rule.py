@@ -1,0 +1,79 @@
+"""A rule is one unit: a function that yields faults with their fixes, and the text about it.
+
+Its code is the function's name with hyphens, and its explanation is the docstring.
+"""
+
+from collections.abc import Callable, Iterable
+from typing import Final, Literal
+
+import msgspec
+
+from thinwire.contract.edits import Fix, Path
+from thinwire.contract.findings import Severity
+from thinwire.contract.view import View
+
+FixSafety = Literal["safe", "unsafe", "depends"]
+Activation = Literal["default", "house", "refusal"]
+
+
+class Fault(msgspec.Struct):
+    """What a rule yields. The checker turns it into a `Finding`."""
+
+    path: Path
+    message: str
+    help: str
+    api: str | None = None
+    """The API's wording. `{path}` in it stands for the path."""
+    fix: Fix | None = None
+    sure: bool = True
+    """False lowers an error to a warning, in a case that the evidence does not cover."""
+
+
+Check = Callable[[View], Iterable[Fault]]
+
+
+class Rule(msgspec.Struct, frozen=True):
+    code: str
+    severity: Severity
+    """The most that it reports by default. In a doubtful case an error rule only warns."""
+    fix_safety: FixSafety | None
+    evidence: str
+    summary: str
+    explanation: str
+    group: str
+    activation: Activation
+    """`house` rules are opt-in. A `refusal` rule runs only after the API has named the fault."""
+
+
+class Entry(msgspec.Struct, frozen=True):
+    order: int
+    rule: Rule
+    check: Check
+
+
+REGISTRY: Final[dict[str, Entry]] = {}
+BY_FEATURE: Final[dict[str, list[Entry]]] = {}
+
+
+def rule(
+    severity: Severity,
+    *,
+    on: str,
+    evidence: str,
+    fix: FixSafety | None = None,
+    activation: Activation = "default",
+) -> Callable[[Check], Check]:
+    """Register a rule, to run on requests that have any of the features that `on` lists."""
+
+    def register(check: Check) -> Check:
+        code = check.__name__.replace("_", "-")
+        text = "\n".join(line.strip() for line in (check.__doc__ or "").strip().splitlines())
+        summary, _, explanation = text.partition("\n\n")
+        group = check.__module__.rpartition(".")[2].replace("_", " ")
+        described = Rule(code, severity, fix, evidence, summary, explanation, group, activation)
+        REGISTRY[code] = entry = Entry(len(REGISTRY), described, check)
+        for feature in on.split():
+            BY_FEATURE.setdefault(feature, []).append(entry)
+        return check
+
+    return register

@@ -1,0 +1,72 @@
+"""The sources of evidence, and edits that several rules need."""
+
+import json
+from typing import Any, Final
+
+from thinwire.contract.edits import ARRAY, Edit, Path, insert, put, remove, value_at
+from thinwire.contract.view import View
+from thinwire.protocol.api import JSONObject
+
+RECORDED: Final = "Recorded refusals of the API."
+PROBED: Final = "Published logs of calls to the live API."
+DOCUMENTED: Final = "Anthropic's documentation."
+SDK: Final = "The official SDK's source."
+REPORTED: Final = "Refusals quoted in public bug reports."
+HEARSAY: Final = "Third parties' code and notes only, which is too weak for an error."
+OURS: Final = "None needed: this is thinwire's own rule, not the API's."
+
+THINKING_TYPES: Final = ("thinking", "redacted_thinking")
+
+
+def text_block(text: str) -> JSONObject:
+    return {"type": "text", "text": text}
+
+
+def as_blocks(content: Any) -> list[Any]:
+    if isinstance(content, str):
+        return [text_block(content)] if content else []
+    return list(content) if isinstance(content, ARRAY) else []
+
+
+def prepend(view: View, index: int, blocks: list[Any]) -> Edit:
+    """Put blocks at the start of a message, whichever form its content has."""
+    content = view.raw["messages"][index].get("content")
+    if isinstance(content, ARRAY):
+        return insert(("messages", index, "content", 0), *blocks)
+    return put(("messages", index, "content"), blocks + as_blocks(content))
+
+
+def salvaged(block: Any) -> list[JSONObject]:
+    """What can be kept of a block that can't stay as it is: its text, and any media in it."""
+    if not isinstance(block, dict):
+        text = block if isinstance(block, str) else "" if block is None else as_json(block)
+        return [text_block(text)] if text.strip() else []
+    kind = block.get("type")
+    if kind in THINKING_TYPES or "signature" in block:
+        return []
+    if kind == "tool_use":
+        return salvaged(f"[Tool call {block.get('name')}: {as_json(block.get('input'))}]")
+    if kind in ("image", "document"):
+        source = block.get("source")
+        is_text = isinstance(source, dict) and source.get("type") == "text"
+        return salvaged(block["source"].get("data") if is_text else f"[The {kind} was removed.]")
+    content = block.get("text", block.get("content"))
+    if not isinstance(content, ARRAY):
+        return salvaged(content)
+    media = ("image", "document", "search_result")
+    return [
+        kept
+        for item in content
+        for kept in (
+            [item] if isinstance(item, dict) and item.get("type") in media else salvaged(item)
+        )
+    ]
+
+
+def salvage(view: View, path: Path) -> tuple[Edit, Edit]:
+    """Replace the block at `path` with what can be kept of it."""
+    return remove(path), insert(path, *salvaged(value_at(view.raw, path)))
+
+
+def as_json(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False, default=str, skipkeys=True)

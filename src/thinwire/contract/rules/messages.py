@@ -1,0 +1,268 @@
+"""Messages, their text, and which role may hold what."""
+
+from collections.abc import Iterator
+from typing import Final
+
+from thinwire.contract.description import BLOCK
+from thinwire.contract.edits import Fix, Path, insert, put, remove, safe, unsafe, value_at
+from thinwire.contract.rule import Fault, rule
+from thinwire.contract.rules._shared import (
+    DOCUMENTED,
+    PROBED,
+    RECORDED,
+    REPORTED,
+    SDK,
+    salvage,
+    text_block,
+)
+from thinwire.contract.view import Placed, View
+from thinwire.protocol.api import LATEST_VERSION
+
+MAX_MESSAGES: Final = 100_000
+_PLACEHOLDER: Final = "[This message is empty.]"
+_ASSISTANT_ONLY: Final = ("thinking", "redacted_thinking", "tool_use")
+_USER_ONLY: Final = ("image", "tool_result")
+_IN_SYSTEM_MESSAGES: Final = ("text", "tool_addition", "tool_removal")
+_PREFILL_BLOCKS: Final = ("text", "thinking", "redacted_thinking")
+
+
+@rule("error", on="messages", fix="unsafe", evidence=f"{PROBED} {SDK}")
+def message_count(view: View) -> Iterator[Fault]:
+    """There are no messages, or more than 100,000.
+
+    The fix adds a placeholder message to an empty list.
+    """
+    if not view.messages:
+        placeholder = {"role": "user", "content": _PLACEHOLDER}
+        yield Fault(
+            ("messages",),
+            "there are no messages",
+            "add a user message",
+            "messages: at least one message is required",
+            unsafe("add a placeholder message", put(("messages",), [placeholder])),
+            sure=not view.continues_thread,
+        )
+    elif len(view.messages) > MAX_MESSAGES:
+        message = f"there are more than {MAX_MESSAGES:,} messages"
+        yield Fault(("messages",), message, "trim or summarise the history")
+
+
+@rule(
+    "error",
+    on="system-message " + " ".join(f"block:{kind}" for kind in _ASSISTANT_ONLY + _USER_ONLY),
+    fix="unsafe",
+    evidence=f"{PROBED} {SDK}",
+)
+def block_in_wrong_role(view: View) -> Iterator[Fault]:
+    """A block is in a message whose role can't hold it.
+
+    Thinking and tool calls are the assistant's. Images and tool results are the user's. A system
+    message holds text and tool changes. The fix keeps only the block's text.
+    """
+    for turn in view.turns:
+        refused = _USER_ONLY if turn.role == "assistant" else _ASSISTANT_ONLY
+        for path, block in turn.blocks:
+            if block.get("type") in refused:
+                yield _wrong_role(view, path, block["type"], turn.role)
+    for index in view.system_messages:
+        content = view.messages[index].get("content", "")
+        for position, block in enumerate(() if isinstance(content, str) else content):
+            if block.get("type") in BLOCK.variants and block["type"] not in _IN_SYSTEM_MESSAGES:
+                path = ("messages", index, "content", position)
+                yield _wrong_role(view, path, block["type"], "system")
+
+
+def _wrong_role(view: View, path: Path, kind: str, role: str) -> Fault:
+    owner = "assistant" if kind in _ASSISTANT_ONLY else "user"
+    wording = f"{kind} blocks may only be in `{owner}` messages"
+    if (kind, role) == ("image", "assistant"):
+        wording = "'image' blocks are not permitted within assistant turns."
+    return Fault(
+        path,
+        f"a `{kind}` block can't be in a message of role `{role}`",
+        f"move it to a message of role `{owner}`",
+        f"messages.{path[1]}.content: {wording}",
+        unsafe("keep only the block's text", *salvage(view, path)),
+    )
+
+
+@rule("error", on="block:document", fix="unsafe", evidence=DOCUMENTED)
+def assistant_document(view: View) -> Iterator[Fault]:
+    """An assistant message holds a document, which version 2026-10-21 refuses.
+
+    The fix keeps the text of a plain-text document, and leaves a note in place of any other.
+    """
+    for path, _ in view.blocks["document"] if view.version == LATEST_VERSION else ():
+        if len(path) == 4 and view.role_at(path) == "assistant":
+            message = f"version {view.version} refuses a document in an assistant message"
+            fix = unsafe("keep only the block's text", *salvage(view, path))
+            yield Fault(path, message, "move it to a user message", fix=fix)
+
+
+@rule("error", on="block:text", fix="unsafe", evidence=DOCUMENTED)
+def user_citations(view: View) -> Iterator[Fault]:
+    """Text in a user message has citations, which version 2026-10-21 refuses.
+
+    This happens when one reply's blocks are passed on as the input of another. The fix removes
+    the citations. Directly inside a tool result or a document this is only a warning.
+    """
+    for path, block in view.blocks["text"] if view.version == LATEST_VERSION else ():
+        if "citations" in block and block["citations"] and view.role_at(path) == "user":
+            yield Fault(
+                (*path, "citations"),
+                f"version {view.version} refuses citations on text in a user message",
+                "send the text without its citations",
+                fix=unsafe("remove the citations", remove((*path, "citations"))),
+                sure=len(path) == 4 or value_at(view.body, path[:-2])["type"] == "search_result",
+            )
+
+
+def _blank_blocks(view: View) -> list[Placed]:
+    return [
+        placed
+        for placed in view.blocks["text"]
+        if not (text := placed[1].get("text", "missing")) or text.isspace()
+    ]
+
+
+def _drop_blank(view: View, path: Path) -> Fix:
+    needs_content = len(path) <= 4 and view.role_at(path) in ("user", "system")
+    is_safe = not needs_content or path[1] in view.once(_messages_with_substance)
+    edit = put(path, []) if path[-1] == "content" else remove(path)
+    return Fix(is_safe, "remove the blank text", (edit,))
+
+
+def _messages_with_substance(view: View) -> set[str | int]:
+    blank = {path for path, _ in view.once(_blank_blocks)}
+    placed = (path for blocks in view.blocks.values() for path, _ in blocks)
+    return {path[1] for path in placed if path[0] == "messages" and path not in blank}
+
+
+@rule("error", on="block:text", fix="depends", evidence=f"{PROBED} {REPORTED}")
+def empty_text(view: View) -> Iterator[Fault]:
+    """A text block is empty.
+
+    Removing it is safe, unless that leaves a user message with nothing. Inside another block, such
+    as a tool result, this is only a warning.
+    """
+    for path, block in view.once(_blank_blocks):
+        if not block["text"]:
+            yield Fault(
+                path,
+                "the text block is empty",
+                "leave the block out",
+                f"{path[0]}: text content blocks must be non-empty",
+                _drop_blank(view, path),
+                sure=len(path) <= 4,
+            )
+
+
+@rule("error", on="block:text", fix="depends", evidence=f"{PROBED} {REPORTED}")
+def whitespace_text(view: View) -> Iterator[Fault]:
+    """A text block holds only whitespace.
+
+    The API itself writes such blocks between cited passages, so beside other text in an assistant
+    message they pass. Beside other text elsewhere, or inside another block, this is a warning.
+    Removing the block is safe, unless that leaves a user message with nothing.
+    """
+    for path, block in view.once(_blank_blocks):
+        if not block["text"]:
+            continue
+        has_company = path[:-1] in view.once(_lists_with_text)
+        if not (has_company and view.role_at(path) == "assistant"):
+            yield Fault(
+                path,
+                "the text is only whitespace",
+                "leave the block out",
+                f"{path[0]}: text content blocks must contain non-whitespace text",
+                _drop_blank(view, path),
+                sure=len(path) <= 4 and not has_company,
+            )
+
+
+def _lists_with_text(view: View) -> set[Path]:
+    return {path[:-1] for path, block in view.blocks["text"] if block.get("text", "").strip()}
+
+
+@rule("error", on="messages", fix="unsafe", evidence=f"{RECORDED} {PROBED} {SDK}")
+def empty_content(view: View) -> Iterator[Fault]:
+    """A user or system message has no content.
+
+    An empty assistant message is accepted, and so is a system message that only sets the effort.
+    The fix drops the message or, if it is the user's whole turn, puts in a placeholder.
+    """
+    for index, message in enumerate(view.messages):
+        if message.get("content") or message.get("role") not in ("user", "system"):
+            continue
+        path, role = ("messages", index), message["role"]
+        if message.get("output_config") or (role == "user" and "content" not in message):
+            continue
+        fix = unsafe("drop the message", remove(path))
+        if role == "user" and index not in view.once(_in_turns_with_content):
+            fix = unsafe("add a placeholder", put((*path, "content"), [text_block(_PLACEHOLDER)]))
+        yield Fault(
+            (*path, "content"),
+            f"the {role} message is empty",
+            "give it content, or leave it out",
+            f"messages.{index}: {role} messages must have non-empty content",
+            fix,
+        )
+
+
+def _in_turns_with_content(view: View) -> set[int]:
+    return {n for turn in view.turns if turn.blocks for n in range(turn.first, turn.last + 1)}
+
+
+def prefill(view: View) -> Placed | None:
+    """The text that the reply is to continue, if the request ends in some.
+
+    An assistant turn with a server tool or a compaction in it was paused, and is sent back whole.
+    """
+    if not view.turns or view.messages[-1].get("role") != "assistant":
+        return None
+    blocks = view.turns[-1].blocks
+    is_resumed = view.option("resumption", "token") or view.option("compaction")
+    if is_resumed or not blocks or any(b.get("type") not in _PREFILL_BLOCKS for _, b in blocks):
+        return None
+    path, block = blocks[-1]
+    return (path, block) if path[1] == len(view.messages) - 1 and block["type"] == "text" else None
+
+
+@rule("error", on="messages", fix="unsafe", evidence=f"{DOCUMENTED} {PROBED}")
+def unsupported_prefill(view: View) -> Iterator[Fault]:
+    """The conversation ends with the assistant's text, on a model that can't continue it.
+
+    Models from 4.6 on refuse a prefill. Use `output_config.format` to force a form. A paused turn
+    with server tools is not a prefill. The fix adds a user message that asks the model to go on.
+    """
+    if view.model.prefill is False and view.endpoint != "count_tokens" and prefill(view):
+        end = len(view.messages)
+        go_on = {"role": "user", "content": [text_block("Continue.")]}
+        yield Fault(
+            ("messages", end - 1),
+            f"{view.model.id} does not take a prefill",
+            "end the conversation with a user message",
+            "This model does not support assistant message prefill. "
+            "The conversation must end with a user message.",
+            unsafe("add a user message that says to continue", insert(("messages", end), go_on)),
+        )
+
+
+@rule("error", on="messages", fix="safe", evidence=f"{PROBED} {REPORTED}")
+def prefill_trailing_whitespace(view: View) -> Iterator[Fault]:
+    """The final assistant text ends in whitespace.
+
+    The fix trims it, and the model writes the space itself.
+    """
+    if placed := prefill(view):
+        path, text = placed[0], placed[1].get("text", "")
+        if text[-1:].isspace() and not text.isspace():
+            target = path if path[-1] == "content" else (*path, "text")
+            yield Fault(
+                path,
+                "the prefill ends in whitespace",
+                "trim the end of the text",
+                "messages: final assistant content cannot end with trailing whitespace",
+                safe("trim the whitespace", put(target, text.rstrip())),
+                sure=view.endpoint != "count_tokens",
+            )

@@ -1,0 +1,191 @@
+"""A request as the rules see it: walked once, and indexed.
+
+Whatever has the wrong shape is reported and then left out of `body`. So a rule can trust that a
+field it finds is of the right type or null, though any field may be missing.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from typing import Any, Final, TypeVar
+
+import msgspec
+
+from thinwire.contract.description import BLOCK, MATERIAL
+from thinwire.contract.edits import ARRAY, Path, apply, put, remove
+from thinwire.contract.findings import Endpoint
+from thinwire.contract.shapes import Mismatch, Object
+from thinwire.protocol.api import JSONObject
+from thinwire.protocol.catalogue import Model, find_model
+
+T = TypeVar("T")
+
+Placed = tuple[Path, JSONObject]
+"""A block and its path. String content appears as a text block whose path ends in `content`."""
+
+UNKNOWN_MODEL: Final = Model(id="")
+_UNTRUSTED: Final = ("wrong-type", "invalid-value", "out-of-range")
+_HOLDS_BLOCKS: Final = frozenset({"tool_result", "search_result", "document"})
+_BLOCK_FEATURES: Final = {kind: f"block:{kind}" for kind in BLOCK.variants}
+
+# MessagePack copies strings where JSON would scan them, so it is the cheap way to learn a value's
+# size, to tell values apart, and to meet any lone surrogate or cycle in them.
+pack: Final = msgspec.msgpack.Encoder(enc_hook=lambda _: None).encode
+
+
+def size_of(value: Any) -> int:
+    """Roughly the bytes that `value` takes as JSON."""
+    try:
+        return len(pack(value))
+    except (ValueError, OverflowError):
+        return len(ascii(value))
+
+
+class Setting(msgspec.Struct, frozen=True):
+    """What a request is judged under, besides its body."""
+
+    version: str
+    betas: Sequence[str] | None
+    endpoint: Endpoint
+    model: Model | None = None
+    """Stands in for the catalogue's entry, when a refusal has taught us better."""
+
+
+class Turn(msgspec.Struct):
+    """Consecutive messages of one role, which the API reads as one. System messages are skipped."""
+
+    role: str
+    first: int
+    last: int
+    blocks: list[Placed]
+
+
+class View:
+    def __init__(self, raw: JSONObject, shape: Object, setting: Setting) -> None:
+        self.raw = raw
+        self.version, self.betas, self.endpoint = setting.version, setting.betas, setting.endpoint
+        self.features = {"request"}
+        """What the request has: fields, `block:` types, mismatches. Rules are chosen by these."""
+        try:
+            self.size_bytes = len(pack(raw))
+        except (ValueError, OverflowError):
+            self.size_bytes = size_of(raw)
+            self.features.add("unencodable")
+
+        self.mismatches: list[Mismatch] = []
+        shape.look_inside(raw, (), self.mismatches)
+        self.body = body = self._trusted_part(shape) if self.mismatches else raw
+        self.features.update(body)
+
+        self.model = setting.model or find_model(body.get("model")) or UNKNOWN_MODEL
+        self.messages: Sequence[JSONObject] = body.get("messages", ())
+        self.tools: Sequence[JSONObject] = body.get("tools", ())
+        self.turns: list[Turn] = []
+        self.system_messages: list[int] = []
+        self.blocks: defaultdict[Any, list[Placed]] = defaultdict(list)
+        """Blocks by type, from `system`, the messages and inside other blocks."""
+        self.marked: list[Placed] = []
+        """Whatever has a cache marker, in the order of the prompt."""
+        self._memo: dict[Any, Any] = {}
+        self._index()
+
+    def once(self, analyse: Callable[["View"], T]) -> T:
+        """The result of an analysis that several rules share."""
+        if analyse not in self._memo:
+            self._memo[analyse] = analyse(self)
+        result: T = self._memo[analyse]
+        return result
+
+    def option(self, *path: str) -> Any:
+        """A nested setting, such as `option("thinking", "type")`, or `None`."""
+        value: Any = self.body
+        for name in path:
+            value = value.get(name) if isinstance(value, dict) else None
+        return value
+
+    def role_at(self, path: Path) -> str | None:
+        index: Any = path[1] if path[0] == "messages" else None
+        return None if index is None else self.messages[index].get("role")
+
+    def has_beta(self, *prefixes: str) -> bool:
+        return any(name.startswith(prefixes) for name in self.betas or ())
+
+    @property
+    def continues_thread(self) -> bool:
+        """Whether the server holds earlier turns, and maybe tools, that we can't see."""
+        return self.option("thread", "type") not in (None, "create")
+
+    def _trusted_part(self, shape: Object) -> JSONObject:
+        self.features.update(mismatch.problem for mismatch in self.mismatches)
+        paths = [m.path for m in self.mismatches if m.problem in _UNTRUSTED]
+        edits = [put(path, {}) if isinstance(path[-1], int) else remove(path) for path in paths]
+        return {k: v for k, v in apply(self.raw, edits).items() if k in shape.fields}
+
+    def _index(self) -> None:
+        for index, tool in enumerate(self.tools):
+            if tool.get("cache_control"):
+                self.marked.append((("tools", index), tool))
+        self._index_inner(("system",), self.body.get("system"))
+        self._index_messages()
+        if self.body.get("cache_control"):
+            self.marked.append(((), self.body))
+
+        self.features.update([_BLOCK_FEATURES.get(kind, "block:?") for kind in self.blocks])
+        if self.marked:
+            self.features.add("cache-marker")
+        if self.system_messages:
+            self.features.add("system-message")
+
+    def _index_messages(self) -> None:
+        by_type, turn_role, turn = self.blocks, "", Turn("", 0, 0, [])
+        for index, message in enumerate(self.messages):
+            role = message.get("role")
+            if role == turn_role:
+                turn.last = index
+                in_turn = turn.blocks
+            elif role == "user" or role == "assistant":
+                in_turn = []
+                turn_role, turn = role, Turn(role, index, index, in_turn)
+                self.turns.append(turn)
+            elif role == "system":
+                in_turn = []
+                self.system_messages.append(index)
+            else:
+                continue
+
+            content = message.get("content")
+            if not content:
+                continue
+            placed: Placed
+            if isinstance(content, str):
+                placed = ("messages", index, "content"), {"type": "text", "text": content}
+                by_type["text"].append(placed)
+                in_turn.append(placed)
+                continue
+            for position, block in enumerate(content):
+                kind = block.get("type")
+                placed = ("messages", index, "content", position), block
+                by_type[kind].append(placed)
+                in_turn.append(placed)
+                if kind in _HOLDS_BLOCKS and type(block.get("content")) is not str:
+                    self._index_children(*placed)
+                if "cache_control" in block and block["cache_control"]:
+                    self.marked.append(placed)
+
+    def _index_children(self, path: Path, block: JSONObject) -> None:
+        if block["type"] == "tool_result":
+            self._index_inner((*path, "content"), block.get("content"), tuple(MATERIAL))
+        elif block["type"] == "search_result":
+            self._index_inner((*path, "content"), block.get("content"))
+        elif block["type"] == "document" and block.get("source", {}).get("type") == "content":
+            inner = block["source"].get("content")
+            self._index_inner((*path, "source", "content"), inner, ("text", "image"))
+
+    def _index_inner(self, path: Path, blocks: Any, known: tuple[str, ...] = ("text",)) -> None:
+        for position, block in enumerate(blocks if isinstance(blocks, ARRAY) else ()):
+            placed = (*path, position), block
+            if (kind := block.get("type")) in known:
+                self.blocks[kind].append(placed)
+                if kind != "text":
+                    self._index_children(*placed)
+            if block.get("cache_control"):
+                self.marked.append(placed)

@@ -1,0 +1,31 @@
+"""How findings name things. They reach logs and headers, so only identifiers are ever quoted."""
+
+import re
+from collections.abc import Iterable
+from typing import Final
+
+from thinwire.contract.edits import Path
+
+_IDENTIFIER: Final = re.compile(r"(?!.*\bsk-)[\w$@.:/\[\]+|#-]{1,128}", re.ASCII)
+
+
+def shown(name: object) -> str:
+    """An id or a name as it is, or `?` for what could be prose, a key or a control character."""
+    is_identifier = isinstance(name, str) and len(name) <= 128 and _IDENTIFIER.fullmatch(name)
+    return str(name) if is_identifier else "?"
+
+
+def dotted(path: Path) -> str:
+    return ".".join([str(step) if isinstance(step, int) else shown(step) for step in path])
+
+
+def listed(names: Iterable[str]) -> str:
+    return ", ".join(f"`{name}`" for name in names)
+
+
+def near_miss(name: object, known: Iterable[str]) -> str | None:
+    """The known name that `name` is probably a misspelling of."""
+    from difflib import get_close_matches
+
+    matches = get_close_matches(shown(name).lower(), list(known), n=1, cutoff=0.75)
+    return matches[0] if matches else None
