@@ -6,6 +6,8 @@ from thinwire.contract.findings import Change, ContractError, Finding, Repair
 from thinwire.contract.policy import RULES, Policy
 from thinwire.contract.repairer import repair
 from thinwire.contract.rule import Rule
+from thinwire.contract.schemas.strict import StrictSchema, to_strict
+from thinwire.contract.tool_lists import check_tools
 
 __all__ = [
     "RULES",
@@ -15,7 +17,10 @@ __all__ = [
     "Policy",
     "Repair",
     "Rule",
+    "StrictSchema",
     "check",
+    "check_tools",
     "repair",
     "request_schema",
+    "to_strict",
 ]

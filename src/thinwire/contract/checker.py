@@ -3,7 +3,6 @@
 import json
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from itertools import islice
 from typing import Any, NamedTuple
 
 import msgspec
@@ -13,7 +12,8 @@ from thinwire.contract.edits import ARRAY, Path
 from thinwire.contract.findings import Endpoint, Finding
 from thinwire.contract.limits import MAX_FINDINGS_PER_RULE
 from thinwire.contract.policy import DEFAULT_POLICY, Policy
-from thinwire.contract.rule import BY_FEATURE, Entry, Fault
+from thinwire.contract.rule import Entry, Fault
+from thinwire.contract.rules import ENTRIES
 from thinwire.contract.rules.body import nesting_fault, syntax_fault
 from thinwire.contract.shapes import Object
 from thinwire.contract.view import Setting, View
@@ -134,7 +134,9 @@ def judge(view: View, policy: Policy, limit: int | None = MAX_FINDINGS_PER_RULE)
     """The faults of a request, in the order of the rules."""
     verdicts = []
     for entry in _rules_for(frozenset(view.features), policy):
-        for fault in islice(entry.check(view), limit):
+        for count, fault in enumerate(entry.check(view)):
+            if count == limit:
+                break
             code = entry.rule.code
             is_error = (fault.sure and entry.rule.severity == "error") or code in policy.promote
             verdicts.append(Verdict(code, is_error, fault))
@@ -143,5 +145,4 @@ def judge(view: View, policy: Policy, limit: int | None = MAX_FINDINGS_PER_RULE)
 
 @lru_cache(maxsize=512)
 def _rules_for(features: frozenset[str], policy: Policy) -> list[Entry]:
-    wanted = {entry.order: entry for name in features for entry in BY_FEATURE.get(name, ())}
-    return [wanted[order] for order in sorted(wanted) if policy.runs(wanted[order].rule)]
+    return [entry for entry in ENTRIES if entry.features & features and policy.runs(entry.rule)]

@@ -63,7 +63,7 @@ def apply(root: JSONObject, edits: Iterable[Edit]) -> JSONObject:
     """
     root = dict(root)
     copies: dict[Path, Any] = {}
-    for edit in reversed(sorted(edits, key=_position)):
+    for edit in sorted(edits, key=_position)[::-1]:
         parent: Any = root
         for depth, step in enumerate(edit.path[:-1], 1):
             if edit.path[:depth] not in copies:

@@ -6,10 +6,10 @@ from types import MappingProxyType
 from typing import Final
 
 from thinwire.contract.rule import Rule
-from thinwire.contract.rules import REGISTRY
+from thinwire.contract.rules import ENTRIES
 from thinwire.contract.wording import listed, near_miss, shown
 
-RULES: Final[Mapping[str, Rule]] = MappingProxyType({c: e.rule for c, e in REGISTRY.items()})
+RULES: Final[Mapping[str, Rule]] = MappingProxyType({e.rule.code: e.rule for e in ENTRIES})
 """Every rule, by code."""
 
 

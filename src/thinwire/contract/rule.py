@@ -46,13 +46,12 @@ class Rule(msgspec.Struct, frozen=True):
 
 
 class Entry(msgspec.Struct, frozen=True):
-    order: int
     rule: Rule
+    features: frozenset[str]
     check: Check
 
 
-REGISTRY: Final[dict[str, Entry]] = {}
-BY_FEATURE: Final[dict[str, list[Entry]]] = {}
+REGISTRY: Final[list[Entry]] = []
 
 
 def rule(
@@ -71,9 +70,7 @@ def rule(
         summary, _, explanation = text.partition("\n\n")
         group = check.__module__.rpartition(".")[2].replace("_", " ")
         described = Rule(code, severity, fix, evidence, summary, explanation, group, activation)
-        REGISTRY[code] = entry = Entry(len(REGISTRY), described, check)
-        for feature in on.split():
-            BY_FEATURE.setdefault(feature, []).append(entry)
+        REGISTRY.append(Entry(described, frozenset(on.split()), check))
         return check
 
     return register

@@ -168,7 +168,7 @@ class View:
                 in_turn.append(placed)
                 if kind in _HOLDS_BLOCKS and type(block.get("content")) is not str:
                     self._index_children(*placed)
-                if "cache_control" in block and block["cache_control"]:
+                if block.get("cache_control"):
                     self.marked.append(placed)
 
     def _index_children(self, path: Path, block: JSONObject) -> None:

@@ -13,6 +13,7 @@ The class follows the error's `type`, not the HTTP status, so an `overloaded_err
 `OverloadedError` whether it comes as a 529 or as an event after a 200.
 """
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Final, Literal
 
 import msgspec
@@ -40,6 +41,10 @@ class APIError(AnthropicError):
     request_id: str | None = None
     partial: "Message | None" = None
     """What a stream had delivered when it failed."""
+    findings: Sequence[Any] = ()
+    """What the client's checker found in the request, as it was sent."""
+    changes: Sequence[Any] = ()
+    """What the client repaired in the request."""
 
     def __init__(self, message: str) -> None:
         super().__init__(message)

@@ -6,7 +6,7 @@ subclass say which fields are known: a known field that is absent reads as `None
 one that is present reads like any other.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 import msgspec
@@ -56,6 +56,12 @@ class Reply(Record):
 
     __slots__ = ("response",)
     response: "ResponseInfo"
+
+    # Ours, not the API's, so they are kept out of the dict.
+    findings: Sequence[Any] = ()
+    """What the client's checker found in the request, as it was sent."""
+    changes: Sequence[Any] = ()
+    """What the client repaired in the request."""
 
     @classmethod
     def of(cls, body: JSONObject, response: "ResponseInfo") -> Self:

@@ -1,13 +1,24 @@
 """The rules, one module for each part of a request.
 
-The order of these imports is the order in which faults are reported and repaired: the body's shape
-first, since a fix there can change what the later rules see.
+`GROUPS` is the order in which faults are reported and repaired: the body's shape first, since a
+fix there can change what the later rules see.
 """
 
-# isort: off
-from thinwire.contract.rules import body, fields, messages, tool_calls, thinking  # noqa: F401
+from importlib import import_module
+from typing import Final
 
-# isort: on
-from thinwire.contract.rule import REGISTRY
+from thinwire.contract.rule import REGISTRY, Entry
 
-__all__ = ["REGISTRY"]
+GROUPS: Final = (
+    *("body", "fields", "headers", "batches", "models", "system_messages", "messages", "media"),
+    *("tool_calls", "thinking", "tools", "schemas", "settings", "caching", "house"),
+)
+
+
+def _load() -> list[Entry]:
+    for group in GROUPS:
+        import_module(f"{__name__}.{group}")
+    return sorted(REGISTRY, key=lambda entry: GROUPS.index(entry.rule.group.replace(" ", "_")))
+
+
+ENTRIES: Final = _load()

@@ -250,7 +250,7 @@ def out_of_range(view: View) -> Iterator[Fault]:
     """A number is outside its range.
 
     `temperature` and `top_p` run from 0 to 1, and a thinking budget starts at 1024. The fix uses
-    the nearest allowed value.
+    the nearest allowed value. Older models took -1 for "not set", so there it is a warning.
     """
     for mismatch in _mismatches(view, "out-of-range"):
         path, low, high = mismatch.path, mismatch.shape.low, mismatch.shape.high
@@ -263,6 +263,7 @@ def out_of_range(view: View) -> Iterator[Fault]:
             f"it must be {allowed}",
             _api(mismatch, "range: 0..1" if high == 1 else f"{wording} {nearest}"),
             unsafe(f"set it to {nearest}", put(path, nearest)),
+            sure=mismatch.value != -1 or high != 1 or view.model.sampling is not None,
         )
 
 

@@ -142,7 +142,8 @@ def trailing_thinking(view: View) -> Iterator[Fault]:
                 path,
                 "the assistant turn ends in thinking",
                 "leave out a turn that was cut off while thinking",
-                f"messages.{path[1]}: The final block in an assistant message cannot be `thinking`.",
+                f"messages.{path[1]}: "
+                "The final block in an assistant message cannot be `thinking`.",
                 unsafe("drop the block", remove(path)),
             )
 

@@ -1,0 +1,1 @@
+"""The prompt cache's rules, for `thinwire cache explain` and for the simulator."""

@@ -1,0 +1,75 @@
+"""Learn from a 400 that `check` did not foresee.
+
+The API's wording is not a contract, so it is only ever a hint: it promotes a warning to an error,
+or corrects what we believe of the model. The rules then decide what, if anything, to change.
+"""
+
+import re
+from collections.abc import Sequence
+from typing import Any, Final
+
+import msgspec
+
+from thinwire.contract.checker import setting_of
+from thinwire.contract.findings import Endpoint, Repair
+from thinwire.contract.policy import DEFAULT_POLICY, Policy
+from thinwire.contract.repairer import repair_under
+from thinwire.contract.wording import shown
+from thinwire.protocol.api import JSONObject
+from thinwire.protocol.catalogue import Model, find_model
+
+_RULE_OF_WORDING: Final = {
+    "Invalid `signature` in `thinking`": "stale-thinking",
+    "Invalid `data` in `redacted_thinking`": "stale-thinking",
+    "blocks in the latest assistant message cannot be modified": "stale-thinking",
+    "final block in an assistant message cannot be `thinking`": "trailing-thinking",
+    "Extra inputs are not permitted": "unknown-field",
+    "text content blocks must be non-empty": "empty-text",
+    "must contain non-whitespace text": "whitespace-text",
+    "if `is_error` is true": "invalid-error-result",
+    "was found without a corresponding": "missing-server-tool-result",
+    "`tool_use` ids must be unique": "duplicate-tool-use-id",
+    "cache_control may not be specified": "misplaced-cache-marker",
+    "blocks with cache_control may be provided": "too-many-cache-markers",
+    "invalid base64 data": "invalid-base64",
+    "is not supported": "outside-strict-subset",
+    "cannot both be specified": "unsupported-sampling",
+    "must be greater than `thinking.budget_tokens`": "thinking-budget-too-large",
+}
+_FACT_OF_WORDING: Final[dict[str, dict[str, Any]]] = {
+    "is deprecated for this model": {"sampling": False},
+    "does not support assistant message prefill": {"prefill": False},
+    "role 'system' is not supported": {"system_role": False},
+    '"tool" and "any" are not supported': {"forced_tool": False},
+    "does not support the effort parameter": {"efforts": ()},
+    "does not support effort level": {"efforts": ("low", "medium", "high")},
+    '"thinking.type.enabled" is not supported': {"thinking": ("adaptive",)},
+    '"thinking.type.disabled" is not supported': {"thinking": ("adaptive",)},
+    "adaptive thinking is not supported": {"thinking": ("enabled", "disabled")},
+}
+_OUTPUT_LIMIT: Final = re.compile(r"max_tokens: \d+ > (\d{1,9})")
+
+
+def repair_refused(
+    request: JSONObject,
+    refusal: str,
+    *,
+    version: str,
+    betas: Sequence[str] | None,
+    endpoint: Endpoint = "messages",
+    policy: Policy | None = None,
+    unsafe: bool = False,
+) -> Repair:
+    """Repair `request` in the light of the message of the 400 that it got."""
+    policy = policy or DEFAULT_POLICY
+    named = {code for wording, code in _RULE_OF_WORDING.items() if wording in refusal}
+    policy = Policy(policy.ignore, policy.promote | (named - policy.ignore), policy.house_rules)
+
+    facts = {k: v for text, f in _FACT_OF_WORDING.items() if text in refusal for k, v in f.items()}
+    if limit := _OUTPUT_LIMIT.search(refusal):
+        facts["max_output_tokens"] = int(limit[1])
+    setting = setting_of(version, betas, endpoint)
+    if facts:
+        model = find_model(request.get("model")) or Model(id=shown(request.get("model")))
+        setting = msgspec.structs.replace(setting, model=msgspec.structs.replace(model, **facts))
+    return repair_under(request, setting, policy, unsafe)

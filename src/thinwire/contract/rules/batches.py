@@ -1,0 +1,36 @@
+"""A batch as a whole. Each request in it is judged by the other rules."""
+
+import re
+from collections.abc import Iterator
+from typing import Final
+
+from thinwire.contract.rule import Fault, rule
+from thinwire.contract.rules._shared import DOCUMENTED
+from thinwire.contract.view import View
+from thinwire.contract.wording import shown
+
+_MAX_REQUESTS: Final = 100_000
+_CUSTOM_ID: Final = re.compile(r"[a-zA-Z0-9_-]{1,64}")
+
+
+@rule("error", on="requests", evidence=DOCUMENTED)
+def invalid_batch(view: View) -> Iterator[Fault]:
+    """A batch is empty or too long, or a `custom_id` is malformed or used twice.
+
+    A batch has 1 to 100,000 requests. An id is 1 to 64 letters, digits, `_` and `-`.
+    """
+    entries, seen = view.body["requests"], set()
+    if not 0 < len(entries) <= _MAX_REQUESTS:
+        help = f"send 1 to {_MAX_REQUESTS:,} at a time"
+        yield Fault(("requests",), f"the batch has {len(entries):,} requests", help)
+    for index, entry in enumerate(entries):
+        path, name = ("requests", index, "custom_id"), entry.get("custom_id")
+        if name is not None and not _CUSTOM_ID.fullmatch(name):
+            api = f"{{path}}: String should match pattern '^{_CUSTOM_ID.pattern}$'"
+            yield Fault(
+                path, "the id is malformed", "use 1 to 64 letters, digits, `_` and `-`", api
+            )
+        elif name is not None and name in seen:
+            api = "{path}: `custom_id`s must be unique within a batch."
+            yield Fault(path, f"`{shown(name)}` is used twice", "give each its own id", api)
+        seen.add(name)

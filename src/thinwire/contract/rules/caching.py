@@ -1,0 +1,160 @@
+"""Cache markers. Moving or removing one changes the cost, never the meaning, so fixes are safe."""
+
+from collections.abc import Iterator
+from typing import Any, Final
+
+from thinwire.contract.cache.sizes import TOOL_PREAMBLE_TOKENS
+from thinwire.contract.edits import Fix, Path, put, remove, safe
+from thinwire.contract.rule import Fault, rule
+from thinwire.contract.rules._shared import DOCUMENTED, PROBED, THINKING_TYPES
+from thinwire.contract.view import Placed, View, size_of
+from thinwire.protocol.api import JSONObject
+from thinwire.protocol.tokens import estimate_tokens
+
+MAX_MARKERS: Final = 4
+_LARGE_SYSTEM_TOKENS: Final = 1024
+
+
+def _marker(path: Path) -> Path:
+    return (*path, "cache_control")
+
+
+def _unmark(path: Path) -> Fix:
+    return safe("remove the cache marker", remove(_marker(path)))
+
+
+def _ttl(holder: JSONObject) -> Any:
+    marker = holder["cache_control"]
+    return marker.get("ttl", "5m") if isinstance(marker, dict) else None
+
+
+def _marked_last_block(view: View) -> Placed | None:
+    """The block that a top-level marker would land on, if it has a marker of its own."""
+    last = view.turns[-1].blocks[-1:] if view.turns and not view.system_messages else []
+    return last[0] if last and last[0][1].get("cache_control") else None
+
+
+@rule("error", on="cache-marker", fix="safe", evidence=f"{PROBED} {DOCUMENTED}")
+def misplaced_cache_marker(view: View) -> Iterator[Fault]:
+    """A cache marker is on something that can't hold one.
+
+    That is an empty text block, a thinking block or a deferred tool. Inside a tool result's content
+    it is a warning: mark the result itself.
+    """
+    for path, holder in view.marked:
+        kind, api, sure = holder.get("type"), None, True
+        if kind == "text" and holder.get("text") == "":
+            what, api = "empty text", "{path}: cache_control cannot be set for empty text blocks"
+        elif kind in THINKING_TYPES:
+            what, api = "thinking", "{path}: Extra inputs are not permitted"
+        elif path[:1] == ("tools",) and holder.get("defer_loading"):
+            what = "a deferred tool"
+        elif len(path) == 6 and view.messages[int(path[1])]["content"][path[3]].get("tool_use_id"):
+            what, sure = "the inside of a tool result", False
+            api = "{path}: cache_control may not be specified within `tool_result.content`"
+        else:
+            continue
+        message, help = f"{what} can't have a cache marker", "mark a block beside or around it"
+        yield Fault(_marker(path), message, help, api, _unmark(path), sure)
+
+
+@rule("error", on="cache-marker", fix="safe", evidence=PROBED)
+def too_many_cache_markers(view: View) -> Iterator[Fault]:
+    """There are more than four cache markers, the top-level one included.
+
+    The fix keeps the last marker and those on `tools` and `system`, and removes the oldest others.
+    """
+    count = len(view.marked)
+    if count <= MAX_MARKERS:
+        return
+    shares_a_block = view.body.get("cache_control") and _marked_last_block(view)
+    by_worth = sorted(view.marked[:-1], key=lambda placed: placed[0][0] != "messages")
+    removals = (remove(_marker(path)) for path, _ in by_worth[: count - MAX_MARKERS])
+    yield Fault(
+        _marker(view.marked[MAX_MARKERS][0]),
+        f"there are {count} cache markers, and this is the fifth",
+        "move a marker forward on each turn, instead of adding one",
+        f"A maximum of 4 blocks with cache_control may be provided. Found {count}.",
+        safe("remove the oldest markers", *removals),
+        sure=count - bool(shares_a_block) > MAX_MARKERS,
+    )
+
+
+@rule("error", on="cache-marker", fix="safe", evidence=f"{PROBED} {DOCUMENTED}")
+def cache_ttl_order(view: View) -> Iterator[Fault]:
+    """A one-hour marker comes after a five-minute one, in the order tools, system, messages.
+
+    A top-level marker must also have the same TTL as the last block's. The fix shortens the later
+    marker, which never raises the price of a write.
+    """
+    after_short = False
+    for path, holder in view.marked:
+        ttl, place = _ttl(holder), (*_marker(path), "ttl")
+        last = None if path else _marked_last_block(view)
+        if last and _ttl(last[1]) != ttl:
+            message = "the top-level marker's TTL differs from the last block's"
+            yield Fault(place, message, "use one of the two markers", fix=_unmark(path))
+        elif ttl == "1h" and after_short:
+            yield Fault(
+                place,
+                "a 1h cache marker comes after a 5m one",
+                "put the longer-lived markers first; the order is tools, system, messages",
+                "{path}: a ttl='1h' cache_control block must not come after a ttl='5m' "
+                "cache_control block. Note that blocks are processed in the following order: "
+                "`tools`, `system`, `messages`.",
+                safe("shorten it to 5m", put(place, "5m")),
+            )
+        after_short = after_short or ttl == "5m"
+
+
+def _prefix_bytes(view: View, path: Path) -> int:
+    size = 0
+    for section in ("tools", "system", "messages"):
+        content = view.body.get(section, ())
+        if path[:1] == (section,):
+            return size + size_of(content[: int(path[1]) + 1])
+        size += size_of(content)
+    return size
+
+
+@rule("warning", on="cache-marker", evidence=DOCUMENTED)
+def cache_prefix_too_short(view: View) -> Iterator[Fault]:
+    """What precedes a cache marker is below the model's minimum, so it won't be cached.
+
+    The API gives no error. The size is an estimate, and a near miss is not reported.
+    """
+    minimum = view.model.cache_minimum_tokens
+    hidden = any("input_schema" not in tool for tool in view.tools) or view.continues_thread
+    if not minimum or hidden:
+        return
+    media = [path for kind in ("image", "document") for path, _ in view.blocks.get(kind, ())]
+    for path, _ in view.marked:
+        tokens = estimate_tokens(_prefix_bytes(view, path)) + TOOL_PREAMBLE_TOKENS * bool(
+            view.tools
+        )
+        if tokens * 1.3 >= minimum or (media and path[:1] not in (("tools",), ("system",))):
+            return
+        yield Fault(
+            _marker(path),
+            f"the prefix is about {tokens:,} tokens, and {view.model.id} caches from {minimum:,}",
+            "move the marker later, or leave it out",
+        )
+
+
+@rule("warning", on="system", evidence=DOCUMENTED)
+def uncached_system(view: View) -> Iterator[Fault]:
+    """A large `system` prompt has no cache marker on it or after it.
+
+    It is paid for in full on every request. A cache read costs a tenth of that, or less.
+    """
+    if view.endpoint == "count_tokens" or any(path[:1] != ("tools",) for path, _ in view.marked):
+        return
+    size = size_of(view.body["system"])
+    tokens = estimate_tokens(size)
+    if tokens >= max(view.model.cache_minimum_tokens or 0, _LARGE_SYSTEM_TOKENS):
+        yield Fault(
+            ("system",),
+            f"`system` is about {tokens:,} tokens, {size / view.size_bytes:.0%} of the input, "
+            "and is not cached",
+            'put "cache_control": {"type": "ephemeral"} on its last block',
+        )

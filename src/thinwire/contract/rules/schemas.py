@@ -1,0 +1,199 @@
+"""The schemas of tools and of the output format."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Final, NamedTuple
+
+from thinwire.contract.edits import Fix, Path, plain_copy, put, remove, unsafe
+from thinwire.contract.rule import Fault, rule
+from thinwire.contract.rules._shared import DOCUMENTED, HEARSAY, OURS, PROBED, RECORDED, REPORTED
+from thinwire.contract.schemas.strict import flatten_root, to_strict
+from thinwire.contract.schemas.survey import Survey, survey
+from thinwire.contract.schemas.walk import COMBINATORS
+from thinwire.contract.view import View
+from thinwire.contract.wording import shown
+from thinwire.protocol.api import JSONObject
+
+_ON_SCHEMAS: Final = "tools output_config output_format"
+MAX_STRICT_TOOLS: Final = 20
+MAX_OPTIONAL: Final = 24
+MAX_UNIONS: Final = 16
+
+
+class Surveyed(NamedTuple):
+    path: Path
+    owner: JSONObject
+    """The tool or the format that has the schema."""
+    survey: Survey
+
+    @property
+    def schema(self) -> JSONObject:
+        schema: JSONObject = self.owner[str(self.path[-1])]
+        return schema
+
+    @property
+    def name(self) -> str:
+        is_tool = self.path[0] == "tools"
+        return f"tool `{shown(self.owner.get('name'))}`" if is_tool else "the output format"
+
+    @property
+    def api_path(self) -> str:
+        return f"tools.{self.path[1]}.custom" if self.path[0] == "tools" else str(self.path[0])
+
+
+def surveyed(view: View) -> list[Surveyed]:
+    found = [
+        Surveyed(
+            ("tools", n, "input_schema"), tool, survey(schema, strict=bool(tool.get("strict")))
+        )
+        for n, tool in enumerate(view.tools)
+        if tool.get("type") in (None, "custom") and (schema := tool.get("input_schema"))
+    ]
+    for path in (("output_config", "format"), ("output_format",)):
+        if schema := view.option(*path, "schema"):
+            found.append(
+                Surveyed((*path, "schema"), view.option(*path), survey(schema, strict=True))
+            )
+    return found
+
+
+@rule("warning", on=_ON_SCHEMAS, evidence=OURS)
+def schema_too_large(view: View) -> Iterator[Fault]:
+    """A schema is over 1 MiB or has over 20,000 parts, so it was not checked.
+
+    This is thinwire's limit, which keeps a check quick.
+    """
+    for each in view.once(surveyed):
+        if each.survey.too_large:
+            yield Fault(
+                each.path, f"the schema of {each.name} is too large to check", "split it up"
+            )
+
+
+@rule("warning", on=_ON_SCHEMAS, evidence=HEARSAY)
+def invalid_schema(view: View) -> Iterator[Fault]:
+    """A schema is not valid JSON Schema, draft 2020-12.
+
+    The usual causes are `"required": true` inside a property, and a type such as `str` or `int`.
+    """
+    for each in view.once(surveyed):
+        if (place := each.survey.invalid_at) is not None:
+            yield Fault(
+                (*each.path, *place),
+                f"the schema of {each.name} is not valid JSON Schema here",
+                "write this keyword as draft 2020-12 has it",
+                f"{each.api_path}.input_schema: JSON schema is invalid.",
+            )
+
+
+@rule("error", on="tools", fix="unsafe", evidence=REPORTED)
+def root_combinator(view: View) -> Iterator[Fault]:
+    """A tool's schema has `anyOf`, `oneOf` or `allOf` at its root.
+
+    One such tool from an MCP server fails the whole request. The fix merges the branches into one
+    object, and says which constraints were lost.
+    """
+    for each in view.once(surveyed):
+        if each.path[0] == "tools" and not each.schema.keys().isdisjoint(COMBINATORS):
+            keyword = next(name for name in COMBINATORS if name in each.schema)
+            yield Fault(
+                (*each.path, keyword),
+                f"the schema of {each.name} has `{keyword}` at its root",
+                "move the choice into a property, or split the tool",
+                f"{each.api_path}.input_schema: "
+                "input_schema does not support oneOf, allOf, or anyOf at the top level",
+                Fix(False, "flatten the schema", plan=partial(_flattened, each)),
+            )
+
+
+def _flattened(each: Surveyed) -> Fix:
+    schema = plain_copy(each.schema)
+    return _rewritten(each, "flatten the schema", flatten_root(schema), schema)
+
+
+def _made_strict(each: Surveyed) -> Fix:
+    strict = to_strict(each.schema)
+    return _rewritten(each, "convert the schema to strict form", strict.lost, strict.schema)
+
+
+def _rewritten(each: Surveyed, action: str, lost: list[str], schema: JSONObject) -> Fix:
+    losses = f" ({'; '.join(lost)})" if lost else ""
+    return unsafe(f"{action}, for {each.name}{losses}", put(each.path, schema))
+
+
+@rule("warning", on="tools", evidence=HEARSAY)
+def invalid_property_name(view: View) -> Iterator[Fault]:
+    """A property's name has characters other than letters, digits, `_`, `.` and `-`.
+
+    OData's `$top` is the usual one. There is no fix, since the arguments would have to be mapped
+    back. The client's tool loop does both.
+    """
+    for each in view.once(surveyed):
+        for place in each.survey.bad_names if each.path[0] == "tools" else ():
+            yield Fault(
+                (*each.path, *place),
+                f"{each.name} has a property named `{shown(place[-1])}`",
+                "use at most 64 letters, digits, `_`, `.` and `-`",
+                f"{each.api_path}.input_schema.properties: "
+                "Property keys should match pattern '^[a-zA-Z0-9_.-]{1,64}$'",
+            )
+
+
+@rule("error", on=_ON_SCHEMAS, fix="unsafe", evidence=f"{RECORDED} {PROBED} {DOCUMENTED}")
+def outside_strict_subset(view: View) -> Iterator[Fault]:
+    """A strict tool or the output format uses JSON Schema that can't be compiled.
+
+    Every object needs `additionalProperties: false`. Recursion, outside references, numeric and
+    array bounds, and lookaround in a pattern are refused. Keywords on which the sources disagree,
+    such as `minLength`, are warnings. The fix is `to_strict`, and says what was given up.
+    """
+    for each in view.once(surveyed):
+        for breach in each.survey.breaches:
+            yield Fault(
+                (*each.path, *breach.path, *([breach.keyword] if breach.keyword else [])),
+                f"{each.name} is strict, and {breach.message}",
+                "keep to the strict subset: `thinwire check --fix --unsafe` converts a schema",
+                f"{each.api_path}: {breach.api}",
+                Fix(False, "convert the schema to strict form", plan=partial(_made_strict, each)),
+                breach.sure,
+            )
+
+
+@rule("error", on=_ON_SCHEMAS, fix="unsafe", evidence=RECORDED)
+def strict_limits(view: View) -> Iterator[Fault]:
+    """The strict schemas of a request are too many or too complex.
+
+    A request may have 20 strict tools, with 24 optional and 16 union-typed parameters between
+    them. One object that uses up either allowance alone is too complex. The fix turns `strict` off
+    for the tool that passes the limit.
+    """
+    tools = optional = unions = 0
+    for each in view.once(surveyed):
+        is_tool = each.path[0] == "tools"
+        if is_tool and not each.owner.get("strict"):
+            continue
+        own_optional, own_unions = each.survey.optional_counts, each.survey.union_counts
+        tools += is_tool
+        optional += sum(own_optional)
+        unions += sum(own_unions)
+        if tools > MAX_STRICT_TOOLS:
+            api = f"Too many strict tools ({tools})."
+        elif optional > MAX_OPTIONAL:
+            api = f"Schemas contains too many optional parameters ({optional})."
+        elif unions > MAX_UNIONS:
+            api = f"Schemas contains too many parameters with union types ({unions})."
+        elif MAX_OPTIONAL in own_optional or MAX_UNIONS in own_unions:
+            api = "Schema is too complex for compilation."
+        else:
+            continue
+        yield Fault(
+            each.path,
+            f"{each.name} passes a limit on strict schemas: {api[0].lower()}{api[1:-1]}",
+            "make more parameters required and plain, or fewer tools strict",
+            api,
+            unsafe("turn `strict` off", remove((*each.path[:2], "strict"))) if is_tool else None,
+            sure=not each.owner.get("defer_loading"),
+        )
+        tools -= is_tool
+        optional -= sum(own_optional)
+        unions -= sum(own_unions)

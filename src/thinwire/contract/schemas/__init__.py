@@ -1,0 +1,1 @@
+"""JSON Schemas of tools and output formats: what is wrong with one, and how to rewrite it."""

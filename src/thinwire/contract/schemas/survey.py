@@ -1,0 +1,91 @@
+"""All that the rules want to know about one schema, worked out once.
+
+An agent sends the same tools with every turn, so surveys are remembered by the schema's bytes.
+"""
+
+import re
+from functools import lru_cache
+from itertools import islice
+from typing import Any, Final, NamedTuple
+
+import msgspec
+
+from thinwire.contract.edits import ARRAY, Path
+from thinwire.contract.limits import MAX_NESTING, MAX_SCHEMA_BYTES, MAX_SCHEMA_NODES, nests_deeper
+from thinwire.contract.schemas.strict import Breach, breaches
+from thinwire.contract.schemas.walk import member, reachable, subschemas
+from thinwire.protocol.api import JSONObject
+
+PROPERTY_NAME: Final = re.compile(r"[a-zA-Z0-9_.-]{1,64}")
+_MAX_REMEMBERED_BYTES: Final = 16 * 1024
+_pack: Final = msgspec.msgpack.Encoder().encode
+
+
+class Survey(NamedTuple):
+    too_large: bool = False
+    invalid_at: Path | None = None
+    """The first place that is not JSON Schema."""
+    bad_names: tuple[Path, ...] = ()
+    breaches: tuple[Breach, ...] = ()
+    optional_counts: tuple[int, ...] = ()
+    """For a strict schema, how many properties of each object are optional."""
+    union_counts: tuple[int, ...] = ()
+
+
+def survey(schema: JSONObject, *, strict: bool) -> Survey:
+    try:
+        packed = _pack(schema)
+    except (TypeError, ValueError, OverflowError):
+        return Survey()  # not JSON, which other rules report
+    if len(packed) > MAX_SCHEMA_BYTES:
+        return Survey(too_large=True)
+    return (_remembered if len(packed) <= _MAX_REMEMBERED_BYTES else _survey)(packed, strict)
+
+
+def _survey(packed: bytes, strict: bool) -> Survey:
+    try:
+        schema = msgspec.msgpack.decode(packed)
+    except ValueError:
+        return Survey()
+    nodes = list(islice(subschemas(schema), MAX_SCHEMA_NODES + 1))
+    if len(nodes) > MAX_SCHEMA_NODES or nests_deeper(schema, MAX_NESTING):
+        return Survey(too_large=True)
+    bad_names = tuple(
+        (*path, "properties", name)
+        for path, node in nodes
+        for name in member(node, "properties", dict)
+        if not PROPERTY_NAME.fullmatch(str(name))
+    )
+    found = Survey(invalid_at=_invalid_at(schema), bad_names=bad_names)
+    if not strict:
+        return found
+    objects = [node for node in reachable(schema)[0].values() if member(node, "properties", dict)]
+    return found._replace(
+        breaches=tuple(breaches(schema)),
+        optional_counts=tuple(map(_optional_count, objects)),
+        union_counts=tuple(sum(map(_is_union, node["properties"].values())) for node in objects),
+    )
+
+
+_remembered: Final = lru_cache(maxsize=1024)(_survey)
+
+
+def _optional_count(node: JSONObject) -> int:
+    return len(node["properties"].keys() - set(map(str, member(node, "required", list))))
+
+
+def _is_union(node: Any) -> bool:
+    return isinstance(node, dict) and ("anyOf" in node or isinstance(node.get("type"), ARRAY))
+
+
+def _invalid_at(schema: JSONObject) -> Path | None:
+    import jsonschema_rs
+
+    try:
+        # Without `$schema`, which could name a document to fetch.
+        jsonschema_rs.meta.validate({k: v for k, v in schema.items() if k != "$schema"})
+    except jsonschema_rs.ValidationError as error:
+        return tuple(error.instance_path)
+    except ValueError:
+        return ()
+    return None
