@@ -1,3 +1,29 @@
-"""The sync and async clients."""
+"""The sync and async clients.
 
-__all__: list[str] = []
+_clients, _messages, _models, _batches, _files   what a caller sees
+_core, _body                                     arguments become a checked request
+_exchange, _pacing, _timing                      attempts, waits and deadlines
+_reader, _streams                                a streamed reply
+_transport, _urllib3, _aiohttp, _route           the network
+"""
+
+from thinwire.client._clients import AsyncClient, Client
+from thinwire.client._observer import Call, Observer
+from thinwire.client._streams import AsyncMessageStream, MessageStream
+from thinwire.client._timing import Timeout
+
+# The official SDK's names, so that its examples run with the import changed.
+Anthropic = Client
+AsyncAnthropic = AsyncClient
+
+__all__ = [
+    "Anthropic",
+    "AsyncAnthropic",
+    "AsyncClient",
+    "AsyncMessageStream",
+    "Call",
+    "Client",
+    "MessageStream",
+    "Observer",
+    "Timeout",
+]

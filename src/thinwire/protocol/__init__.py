@@ -32,6 +32,7 @@ from thinwire.protocol.messages import (
     ToolUseBlock,
     Usage,
 )
+from thinwire.protocol.prices import Cost
 
 __all__ = [
     "APIConnectionError",
@@ -45,6 +46,7 @@ __all__ = [
     "ConflictError",
     "ContentBlock",
     "ContentTooLargeError",
+    "Cost",
     "Event",
     "GatewayTimeoutError",
     "IncompleteStreamError",

@@ -3,6 +3,7 @@
 from typing import Any, Final
 
 from thinwire.protocol.api import JSONObject
+from thinwire.protocol.prices import Cost, default_prices
 from thinwire.protocol.records import Record, Reply, each, field, verbatim
 
 # The reply ran out of room or time, so its last block may stop anywhere.
@@ -100,6 +101,12 @@ class Message(Reply):
     def text(self) -> str:
         """All the text blocks, joined. Safer than `content[0]`, which is often thinking."""
         return "".join(block.text for block in self.content if isinstance(block, TextBlock))
+
+    @property
+    def cost(self) -> Cost:
+        """At the published prices. The cost of a partial message is marked as an estimate."""
+        usage = self.get("usage") or {}
+        return default_prices().cost(self.model, usage, estimated=self.stop_reason is None)
 
     def to_param(self) -> JSONObject:
         """This message as a turn of the history.

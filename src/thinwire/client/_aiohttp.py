@@ -1,0 +1,134 @@
+"""The async transport."""
+
+import asyncio
+import io
+import socket
+import weakref
+from collections.abc import AsyncGenerator
+from typing import Any, Final
+
+import aiohttp
+from aiohttp.http import HttpProcessingError
+from yarl import URL
+
+from thinwire.client._route import Route
+from thinwire.client._timing import Deadlines
+from thinwire.client._transport import Request, response_info, socket_options
+
+_FAILURES: Final = (aiohttp.ClientError, HttpProcessingError, OSError)
+# aiohttp writes bytes in one go, and a file piece by piece, which lets other tasks run.
+_LARGE_BODY_BYTES: Final = 1024 * 1024
+
+_Keeper = AsyncGenerator[aiohttp.ClientSession, None]
+
+
+def _new_socket(address: tuple[Any, ...]) -> socket.socket:
+    sock = socket.socket(*address[:3])
+    for option in socket_options():
+        sock.setsockopt(*option)
+    return sock
+
+
+async def _keep_session(route: Route) -> _Keeper:
+    """A loop closes its async generators as it ends, so the session never outlives its loop."""
+    uses_tls = route.is_tls or (route.proxy or "").startswith("https:")
+    connector = aiohttp.TCPConnector(
+        limit=0, ssl=route.tls if uses_tls else True, socket_factory=_new_socket
+    )
+    jar = aiohttp.DummyCookieJar()
+    async with aiohttp.ClientSession(connector=connector, cookie_jar=jar) as session:
+        yield session
+
+
+class AiohttpTransport:
+    def __init__(self, route: Route) -> None:
+        self._route = route
+        self._forwarded = route.proxy is not None and not route.is_tls
+        self._origin = str(URL(route.origin))
+        self._proxy = URL(route.proxy) if route.proxy else None
+        self._sessions: dict[asyncio.AbstractEventLoop, tuple[aiohttp.ClientSession, _Keeper]] = {}
+        weakref.finalize(self, self._sessions.clear)  # a dropped keeper is closed by its loop
+
+    async def _session(self) -> aiohttp.ClientSession:
+        loop = asyncio.get_running_loop()
+        if loop not in self._sessions:
+            for other in list(self._sessions):
+                if other.is_closed():
+                    self._sessions.pop(other, None)
+            keeper = _keep_session(self._route)
+            self._sessions[loop] = await anext(keeper), keeper
+        return self._sessions[loop][0]
+
+    async def send(self, request: Request, deadlines: Deadlines) -> "_Response":
+        session, route, body = await self._session(), self._route, request.body
+        try:
+            async with asyncio.timeout(deadlines.wait_s()) as limit:
+                response = await session.request(
+                    request.method,
+                    URL(self._origin + request.target, encoded=True),
+                    data=io.BytesIO(body) if body and len(body) > _LARGE_BODY_BYTES else body,
+                    headers=(
+                        request.headers | route.proxy_headers
+                        if self._forwarded
+                        else request.headers
+                    ),
+                    allow_redirects=False,
+                    proxy=self._proxy,
+                    proxy_headers=route.proxy_headers or None,
+                    timeout=aiohttp.ClientTimeout(total=None, connect=request.timeout.connect_s),
+                )
+        except aiohttp.ConnectionTimeoutError:
+            raise deadlines.expired("connect") from None
+        except _FAILURES as error:
+            # Not chained: some of aiohttp's errors hold the request's headers, and so the key.
+            raise (deadlines.expired() if limit.expired() else route.failure(error)) from None
+        return _Response(response, route, deadlines)
+
+    async def close(self) -> None:
+        if entry := self._sessions.pop(asyncio.get_running_loop(), None):
+            await entry[1].aclose()
+
+
+class _Response:
+    """A timer for each read would cost more than the read. One timer checks on them all."""
+
+    def __init__(
+        self, response: aiohttp.ClientResponse, route: Route, deadlines: Deadlines
+    ) -> None:
+        self.info = response_info(response.status, response.headers.items())
+        self._response, self._route, self._deadlines = response, route, deadlines
+        self._loop = asyncio.get_running_loop()
+        self._timer: asyncio.TimerHandle | None = None
+        self._read_due: float | None = None
+
+    async def read(self) -> bytes:
+        content = self._response.content
+        try:
+            if content.exception() and (rest := b"".join(content._buffer)):
+                # aiohttp reports a break ahead of the bytes that came before it.
+                content._buffer.clear()
+                return rest
+            if not content.is_eof():
+                self._read_due = due = self._loop.time() + self._deadlines.wait_s()
+                if self._timer is None or due < self._timer.when():
+                    self._set_timer(due)
+            return await content.readany()
+        except _FAILURES as error:
+            raise self._route.failure(error) from None
+        finally:
+            self._read_due = None
+
+    def _set_timer(self, due: float | None) -> None:
+        if self._timer is not None:
+            self._timer.cancel()
+        self._timer = None if due is None else self._loop.call_at(due, self._check, due)
+
+    def _check(self, timer_due: float) -> None:
+        if self._read_due is not None and self._read_due <= timer_due:
+            self._response.content.set_exception(self._deadlines.expired())
+        else:
+            self._set_timer(self._read_due)
+
+    def close(self) -> None:
+        self._set_timer(None)
+        self._response.close()

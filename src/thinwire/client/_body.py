@@ -1,0 +1,108 @@
+"""A JSON request body: encoded once, and checked or repaired as the client's mode says."""
+
+import json
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Final
+
+import msgspec
+
+from thinwire.client._observer import logger
+from thinwire.client._settings import Settings
+from thinwire.contract import Change, ContractError, Finding, Repair, check, repair
+from thinwire.contract.findings import Endpoint
+from thinwire.contract.refusals import repair_refused
+from thinwire.protocol.api import LATEST_VERSION, JSONObject, split_betas
+from thinwire.protocol.errors import BadRequestError
+
+_encode: Final = msgspec.json.Encoder().encode
+
+
+class Body:
+    findings: Sequence[Finding] = ()
+    changes: Sequence[Change] = ()
+    _repair_terms: JSONObject | None = None
+    """Set while one more repair, after a refusal, is allowed."""
+
+    def __init__(self, request: JSONObject) -> None:
+        self._set(request)
+
+    def _set(self, request: JSONObject) -> None:
+        try:
+            content = _to_json(request)
+        except RecursionError:
+            raise ContractError(check(request)) from None
+        except TypeError:
+            request = msgspec.to_builtins(request, enc_hook=_plain)
+            content = _to_json(request)
+        self.request, self.content = request, content
+
+    def vet(self, settings: Settings, headers: dict[str, str], endpoint: Endpoint) -> None:
+        """Check the body, and repair it or raise `ContractError` if the mode says so."""
+        if settings.check == "off":
+            return
+        terms: JSONObject = {
+            "version": headers.get("anthropic-version", LATEST_VERSION),
+            "betas": split_betas(headers.get("anthropic-beta", "")),
+            "endpoint": endpoint,
+            "policy": settings.policy,
+        }
+        self.findings = check(self.request, **terms)
+        if self._has_errors():
+            # Judge what is sent: an enum, a dataclass or bytes may have become valid JSON.
+            self.request = json.loads(self.content)
+            self.findings = check(self.request, **terms)
+        if settings.check == "repair":
+            self._repair_terms = terms = terms | {"unsafe": settings.unsafe_repairs}
+            if self._has_errors():
+                self._adopt(repair(self.request, **terms))
+        if self._has_errors():
+            if settings.check != "observe":
+                raise ContractError(self.findings)
+            errors = (str(finding) for finding in self.findings if finding.severity == "error")
+            logger().warning("Sending a request that the API will refuse: %s", "; ".join(errors))
+
+    def mend(self, error: BadRequestError) -> bool:
+        """Repair what the API has refused, once. True if the body is now worth sending again."""
+        terms, self._repair_terms = self._repair_terms, None
+        if terms is None:
+            return False
+        return self._adopt(repair_refused(self.request, str(error.api_message), **terms))
+
+    def _has_errors(self) -> bool:
+        return bool(self.findings) and self.findings[0].severity == "error"
+
+    def _adopt(self, repaired: Repair) -> bool:
+        if repaired.changes:
+            self._set(repaired.request)
+            self.findings, self.changes = repaired.remaining, [*self.changes, *repaired.changes]
+            for change in repaired.changes:
+                logger().info("Repaired %s at %s: %s", change.code, change.path, change.description)
+        return bool(repaired.changes)
+
+
+def _to_json(request: JSONObject) -> bytes:
+    try:
+        return _encode(request)
+    except UnicodeEncodeError:  # half a surrogate pair, which only an escape can carry
+        return json.dumps(request).encode()
+
+
+def _plain(value: Any) -> Any:
+    """What the official SDK also takes in a request: its own models, files and iterables."""
+    if hasattr(value, "model_dump"):
+        api_only = getattr(value, "__api_exclude__", None)
+        return value.model_dump(mode="json", by_alias=True, exclude_unset=True, exclude=api_only)
+    if isinstance(value, os.PathLike):
+        return Path(value).read_bytes()  # bytes are sent as base64
+    if hasattr(value, "read"):
+        return value.read()
+    if isinstance(value, Mapping):
+        return dict(value)
+    if isinstance(value, str):
+        return str.__str__(value)
+    if isinstance(value, Iterable):
+        return list(value)
+    hint = " To use functions as tools, call messages.tool_loop." if callable(value) else ""
+    raise TypeError(f"A request can't hold a {type(value).__name__}, which is not JSON.{hint}")
