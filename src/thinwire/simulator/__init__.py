@@ -1,0 +1,7 @@
+"""The Messages API, offline: an ASGI app for tests and demonstrations."""
+
+from thinwire.simulator._app import Simulator
+from thinwire.simulator._http import Received
+from thinwire.simulator._script import Cut, Error, Reply, Stall, ToolCall
+
+__all__ = ["Cut", "Error", "Received", "Reply", "Simulator", "Stall", "ToolCall"]
