@@ -5,6 +5,7 @@ Each module here whose name has no leading underscore is the command of that nam
 its function, so that `--help` works on the base install.
 """
 
+import io
 import pkgutil
 import sys
 from importlib import import_module
@@ -61,6 +62,8 @@ def build_app(command: str | None = None) -> typer.Typer:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         build_app(sys.argv[1] if len(sys.argv) > 1 else None)(prog_name="thinwire")
     except ModuleNotFoundError as error:

@@ -19,7 +19,7 @@ import os
 import re
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from itertools import chain, pairwise
 from typing import Any, Final, NoReturn, Self, cast
@@ -326,3 +326,12 @@ def _unwrap(entry: Entry) -> Iterator[Entry]:
                 yield from _unwrap(inside(index, value=item))
         case _:
             yield entry
+
+
+def parse_request(text: str) -> dict[str, Any] | None:
+    """The request that `text` is, if it is one and not a prompt."""
+    with suppress(ValueError, RecursionError):
+        match DECODER.decode(text):
+            case {"messages": _} as request:
+                return cast(dict[str, Any], request)
+    return None

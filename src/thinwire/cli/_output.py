@@ -1,15 +1,22 @@
 """Data goes to stdout and remarks to stderr."""
 
+import re
 import sys
+from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import Final, NoReturn
 
 import msgspec
+
+from thinwire._files import write_atomically
+from thinwire.protocol.encoding import to_json
 
 EXIT_FAILED: Final = 1
 """There are findings, or a call failed."""
 EXIT_USAGE: Final = 2
 """Wrong usage, or input that can't be read."""
 
+_NUMBER: Final = re.compile(r"~?\$?[\d,.]*[%s]?|-")
 _CONTROLS: Final = {
     code: f"\\x{code:02x}" for code in (*range(32), *range(127, 160)) if chr(code) not in "\n\t"
 }
@@ -29,6 +36,48 @@ def fail(message: str, status: int = EXIT_USAGE) -> NoReturn:
     sys.exit(status)
 
 
+def pretty_json(value: object) -> bytes:
+    try:
+        return msgspec.json.format(msgspec.json.encode(value), indent=2) + b"\n"
+    except UnicodeEncodeError:  # half a surrogate pair
+        return to_json(value) + b"\n"
+
+
 def print_json(value: object) -> None:
     sys.stdout.flush()
-    sys.stdout.buffer.write(msgspec.json.format(msgspec.json.encode(value), indent=2) + b"\n")
+    sys.stdout.buffer.write(pretty_json(value))
+    sys.stdout.flush()
+
+
+def show(text: str = "") -> None:
+    print(printable(text), flush=True)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Numbers go to the right. No cell is ever cut short or read as markup."""
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    cells = [[f"{c:,}" if type(c) is int else printable(str(c)) for c in row] for row in rows]
+    table = Table(box=None, pad_edge=False)
+    for index, heading in enumerate(headings):
+        is_numeric = all(_NUMBER.fullmatch(row[index]) for row in cells)
+        table.add_column(heading, justify="right" if is_numeric else "left")
+    for row in cells:
+        table.add_row(*map(Text, row))
+    console = Console(width=10_000)
+    with console.capture() as captured:
+        console.print(table)
+    print("\n".join(line.rstrip() for line in captured.get().splitlines()))
+
+
+def write_file(path: str | Path, data: bytes | Iterable[bytes]) -> None:
+    try:
+        write_atomically(path, data)
+    except OSError as error:
+        fail(f"{path}: can't be written: {error.strerror}")

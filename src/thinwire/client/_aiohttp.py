@@ -22,18 +22,30 @@ _LARGE_BODY_BYTES: Final = 1024 * 1024
 _Keeper = AsyncGenerator[aiohttp.ClientSession, None]
 
 
-def _new_socket(address: tuple[Any, ...]) -> socket.socket:
+def new_socket(address: tuple[Any, ...]) -> socket.socket:
     sock = socket.socket(*address[:3])
     for option in socket_options():
         sock.setsockopt(*option)
     return sock
 
 
+async def read_chunk(content: aiohttp.StreamReader) -> bytes:
+    """aiohttp reports a break ahead of the bytes that came before it. This gives those first."""
+    try:
+        return await content.readany()
+    except _FAILURES:
+        if not content._buffer:
+            raise
+        rest = b"".join(content._buffer)
+        content._buffer.clear()
+        return rest
+
+
 async def _keep_session(route: Route) -> _Keeper:
     """A loop closes its async generators as it ends, so the session never outlives its loop."""
     uses_tls = route.is_tls or (route.proxy or "").startswith("https:")
     connector = aiohttp.TCPConnector(
-        limit=0, ssl=route.tls if uses_tls else True, socket_factory=_new_socket
+        limit=0, ssl=route.tls if uses_tls else True, socket_factory=new_socket
     )
     jar = aiohttp.DummyCookieJar()
     async with aiohttp.ClientSession(connector=connector, cookie_jar=jar) as session:
@@ -104,15 +116,11 @@ class _Response:
     async def read(self) -> bytes:
         content = self._response.content
         try:
-            if content.exception() and (rest := b"".join(content._buffer)):
-                # aiohttp reports a break ahead of the bytes that came before it.
-                content._buffer.clear()
-                return rest
-            if not content.is_eof():
+            if not (content.is_eof() or content.exception()):
                 self._read_due = due = self._loop.time() + self._deadlines.wait_s()
                 if self._timer is None or due < self._timer.when():
                     self._set_timer(due)
-            return await content.readany()
+            return await read_chunk(content)
         except _FAILURES as error:
             raise self._route.failure(error) from None
         finally:

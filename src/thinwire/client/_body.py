@@ -4,7 +4,7 @@ import json
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Final
+from typing import Any
 
 import msgspec
 
@@ -14,9 +14,8 @@ from thinwire.contract import Change, ContractError, Finding, Repair, check, rep
 from thinwire.contract.findings import Endpoint
 from thinwire.contract.refusals import repair_refused
 from thinwire.protocol.api import LATEST_VERSION, JSONObject, split_betas
+from thinwire.protocol.encoding import to_json
 from thinwire.protocol.errors import BadRequestError
-
-_encode: Final = msgspec.json.Encoder().encode
 
 
 class Body:
@@ -30,12 +29,12 @@ class Body:
 
     def _set(self, request: JSONObject) -> None:
         try:
-            content = _to_json(request)
+            content = to_json(request)
         except RecursionError:
             raise ContractError(check(request)) from None
         except TypeError:
             request = msgspec.to_builtins(request, enc_hook=_plain)
-            content = _to_json(request)
+            content = to_json(request)
         self.request, self.content = request, content
 
     def vet(self, settings: Settings, headers: dict[str, str], endpoint: Endpoint) -> None:
@@ -80,13 +79,6 @@ class Body:
             for change in repaired.changes:
                 logger().info("Repaired %s at %s: %s", change.code, change.path, change.description)
         return bool(repaired.changes)
-
-
-def _to_json(request: JSONObject) -> bytes:
-    try:
-        return _encode(request)
-    except UnicodeEncodeError:  # half a surrogate pair, which only an escape can carry
-        return json.dumps(request).encode()
 
 
 def _plain(value: Any) -> Any:

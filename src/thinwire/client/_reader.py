@@ -177,6 +177,7 @@ class EventReader:
         whole = self._accumulator.stopped
         if self._error is None and not whole:
             closed = IncompleteStreamError("The stream was closed before message_stop.")
+            closed.closed_by_caller = True
             self._error = self._exchange.label(closed)
         self._queue.clear()
         message = self.snapshot() if self._exchange.observer is not None else None

@@ -32,12 +32,16 @@ _BLOCK_FEATURES: Final = {kind: f"block:{kind}" for kind in BLOCK.variants}
 pack: Final = msgspec.msgpack.Encoder(enc_hook=lambda _: None).encode
 
 
+def pack_any(value: Any) -> bytes:
+    try:
+        return pack(value)
+    except (ValueError, OverflowError):
+        return ascii(value).encode()
+
+
 def size_of(value: Any) -> int:
     """Roughly the bytes that `value` takes as JSON."""
-    try:
-        return len(pack(value))
-    except (ValueError, OverflowError):
-        return len(ascii(value))
+    return len(pack_any(value))
 
 
 class Setting(msgspec.Struct, frozen=True):

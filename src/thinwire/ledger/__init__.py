@@ -25,14 +25,23 @@ REDIS = (
 
 
 def open_ledger(
-    url: str, *, folder: Path = Path(), lease_s: float = 30, clock: Clock | None = None
+    url: str,
+    *,
+    folder: Path = Path(),
+    lease_s: float = 30,
+    clock: Clock | None = None,
+    create: bool = True,
 ) -> Ledger:
-    """A relative SQLite path is taken from `folder`. Without `clock`, the store's own is used."""
+    """A relative SQLite path is taken from `folder`. Without `clock`, the store's own is used.
+
+    Unless `create`, a file that is missing reads as empty, and is left for the gateway to make.
+    """
     if url.startswith(SQLITE):
         from thinwire.ledger.sqlite import SQLiteLedger
 
-        name = url.removeprefix(SQLITE)
-        return SQLiteLedger(name if name == ":memory:" else str(folder / name), lease_s, clock)
+        path = folder / url.removeprefix(SQLITE)
+        is_absent = path.name == ":memory:" or not (create or path.exists())
+        return SQLiteLedger(":memory:" if is_absent else str(path), lease_s, clock)
     from thinwire.ledger.redis import RedisLedger
 
     return RedisLedger(url, lease_s, clock)

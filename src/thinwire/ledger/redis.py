@@ -109,7 +109,7 @@ class RedisLedger(Ledger):
             spends: defaultdict[tuple[str, str], list[int]] = defaultdict(lambda: list(Spend()))
             stored = await self._ask(self._redis.hgetall, f"{PREFIX}usage:{period}")
             for field, amount in stored.items():
-                column, key, model = field.decode().split(" ", 2)
+                column, key, model = field.decode().split("\t", 2)
                 spends[key, model][int(column) - 1] = int(amount)
             rows += [Row(period, *names, Spend(*spends[names])) for names in sorted(spends)]
         return rows

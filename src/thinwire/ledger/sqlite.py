@@ -111,7 +111,7 @@ def _reserve(
 def _settle(db: Connection, settlement: Settlement, now: Clock) -> None:
     now_s, hold = now(), settlement.hold
     found = db.execute("SELECT state, due_s, hold FROM holds WHERE id = ?", (hold.id,)).fetchone()
-    state, due_s, stored = found or (None, None, None)
+    state, due_s, stored = found or (None, 0, None)
     if state == "settled" or (settlement.is_lapse and (state != "open" or due_s > now_s)):
         return
     if stored:

@@ -4,6 +4,7 @@ To add or correct a model without waiting for a release, point `THINWIRE_MODELS`
 same form. Its settings are laid over ours, model by model.
 """
 
+import json
 import os
 import tomllib
 from collections.abc import Mapping
@@ -69,7 +70,8 @@ class _File(msgspec.Struct, forbid_unknown_fields=True):
 def _lay_over(entries: dict[str, dict[str, Any]], path: Path) -> None:
     name = None
     try:
-        document = msgspec.convert(tomllib.loads(path.read_text("utf-8-sig")), _File)
+        data = path.read_bytes()
+        document = msgspec.convert(tomllib.loads(data.decode(json.detect_encoding(data))), _File)
         for name, settings in document.models.items():
             like = settings.pop("like", None)
             if like is not None and like not in entries:

@@ -73,6 +73,8 @@ class APITimeoutError(APIConnectionError):
 class IncompleteStreamError(APIConnectionError):
     """The stream ended before `message_stop`. `partial` is what had arrived."""
 
+    closed_by_caller = False
+
 
 class APIResponseValidationError(APIError):
     """The server's answer does not follow the protocol."""

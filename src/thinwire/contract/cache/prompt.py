@@ -15,6 +15,7 @@ from typing import Any, Final, Literal
 import msgspec
 
 from thinwire.contract.cache.sizes import TOOL_PREAMBLE_TOKENS, block_tokens, tool_tokens
+from thinwire.contract.view import pack_any
 from thinwire.protocol.api import JSONObject
 from thinwire.protocol.catalogue import Model, find_model
 
@@ -76,7 +77,7 @@ def read_prompt(request: JSONObject) -> Prompt:
         if kind == "tools" and parts[-1].kind != "tools":
             tokens += TOOL_PREAMBLE_TOKENS
         total += tokens
-        digest.update(_encode((kind, role, value)))
+        digest.update(pack_any((kind, role, value)))
         ttl_s = None if kind == "setting" else _ttl_s(written)
         parts.append(Part(kind, path, value, role, tokens, total, digest.digest(), ttl_s))
     _mark_last_block(parts, _ttl_s(request))
@@ -140,13 +141,6 @@ def _normal(value: Any) -> Any:
             member = [{"type": "text", "text": member}]
         normal[name] = member if name in _AS_WRITTEN else _normal(member)
     return normal
-
-
-def _encode(value: object) -> bytes:
-    try:
-        return msgspec.json.encode(value)
-    except UnicodeEncodeError:  # half a surrogate pair
-        return ascii(value).encode()
 
 
 def _tokens(kind: Kind, value: Any) -> int:

@@ -11,8 +11,8 @@ local function book(model, spend, sign, frees)
   for column, amount in ipairs(spend) do
     if amount ~= 0 then
       local text = string.format('%.0f', sign * amount)
-      redis.call('HINCRBY', KEYS[7], column .. ' ' .. hold.key .. ' ' .. model, text)
-      redis.call('HINCRBY', KEYS[8], column .. ' * *', text)
+      redis.call('HINCRBY', KEYS[7], column .. '\t' .. hold.key .. '\t' .. model, text)
+      redis.call('HINCRBY', KEYS[8], column .. '\t*\t*', text)
     end
   end
 end

@@ -1,0 +1,131 @@
+"""Takes one file through `check` or `repair`, a passage at a time."""
+
+import difflib
+import os
+import shutil
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from tempfile import SpooledTemporaryFile
+from typing import Any, Final
+
+from thinwire.cli._input import Entry, InputFile, Passage
+from thinwire.cli._output import printable, remark, write_file
+from thinwire.cli._places import Locator, rewritten
+from thinwire.cli._report import Report
+from thinwire.contract import Change, Finding, Policy, check, check_tools, repair
+from thinwire.contract.edits import apply, put
+from thinwire.contract.tool_lists import repair_tools, tools_path
+from thinwire.protocol.api import LATEST_VERSION
+
+_SPOOL_BYTES: Final = 8 * 1024 * 1024
+_LONG_FILE_BYTES: Final = 2 * 1024 * 1024
+
+
+@dataclass(frozen=True)
+class Job:
+    report: Report
+    policy: Policy
+    model: str | None
+    version: str | None
+    betas: Sequence[str] | None
+    endpoint: str | None
+    fix: bool
+    diff: bool
+    unsafe: bool
+
+
+def check_file(name: str, job: Job) -> bool:
+    """False if a part of the file could not be read."""
+    with SpooledTemporaryFile(_SPOOL_BYTES) as fixed:
+        changes_before = job.report.changes
+        with InputFile(name) as file, _progress(file) as passages:
+            for passage in passages:
+                text = _check_passage(passage, job)
+                if job.diff and text != passage.text:
+                    _show_diff(file.name, passage, text)
+                elif job.fix:
+                    fixed.write(file.encode(text))
+        fixed.seek(0)
+        if job.fix and file.is_stdin:
+            shutil.copyfileobj(fixed, sys.stdout.buffer)
+        elif job.fix and job.report.changes > changes_before:
+            write_file(name, fixed)
+    if file.skipped:
+        remark(f"{file.name}: {file.skipped:,} audit lines hold no request; set `capture = true`")
+    return not file.unreadable
+
+
+@contextmanager
+def _progress(file: InputFile) -> Iterator[Iterator[Passage]]:
+    size = 0 if file.is_stdin else os.path.getsize(file.name)
+    if size < _LONG_FILE_BYTES or not sys.stderr.isatty():
+        yield file.passages()
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    on_one_screen = sys.stdout.isatty()
+    with Progress(
+        console=Console(stderr=True), transient=True, redirect_stdout=on_one_screen
+    ) as bar:
+        task = bar.add_task("Checking", total=size)
+
+        def passages() -> Iterator[Passage]:
+            for passage in file.passages():
+                bar.update(task, completed=file.position_bytes)
+                yield passage
+
+        yield passages()
+
+
+def _check_passage(passage: Passage, job: Job) -> str:
+    """Gives its text, repaired if that was asked for."""
+    if passage.error:
+        remark(f"error: {passage.error}")
+    locator, edits = Locator(passage), []
+    for entry in passage.entries:
+        request, changes, findings = _check_entry(entry, job)
+        job.report.add(
+            [
+                (f, (entry.name, *locator.find((*entry.within, *f.path.split(".")))))
+                for f in findings
+            ]
+        )
+        for change in changes:
+            job.report.changed(entry.place, change)
+        if changes:
+            edits.append(put(("value", *entry.within), request))
+    if not edits:
+        return passage.text
+    return rewritten(passage, apply({"value": passage.value}, edits)["value"])
+
+
+def _check_entry(entry: Entry, job: Job) -> tuple[Any, list[Change], list[Finding]]:
+    request, changes = entry.request, []
+    repairs = (job.fix or job.diff) and not entry.captured  # an audit log is never rewritten
+    if tools_path(request) is not None:
+        if not repairs:
+            return request, [], check_tools(request, policy=job.policy)
+        request, done = repair_tools(request, unsafe=job.unsafe, policy=job.policy)
+        return request, done.changes, done.remaining
+    if job.model and isinstance(request, dict) and request.get("model") != job.model:
+        request = request | {"model": job.model}
+        changes.append(Change("model", "model", f"use {job.model}", False))
+    terms: dict[str, Any] = {
+        "version": job.version or entry.api_version or LATEST_VERSION,
+        "betas": entry.betas if job.betas is None else job.betas,
+        "endpoint": job.endpoint or entry.endpoint or ("batch" if entry.custom_id else "messages"),
+        "policy": job.policy,
+    }
+    if not repairs or not isinstance(request, dict):
+        return request, [], check(request, **terms)
+    done = repair(request, unsafe=job.unsafe, **terms)
+    return done.request, changes + done.changes, done.remaining
+
+
+def _show_diff(name: str, passage: Passage, text: str) -> None:
+    label = name if passage.line == 1 else f"{name}:{passage.line}"
+    old, new = (each.replace("\r\n", "\n").split("\n") for each in (passage.text, text))
+    print(printable("\n".join(difflib.unified_diff(old, new, label, label, lineterm=""))))

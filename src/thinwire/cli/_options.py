@@ -1,0 +1,30 @@
+"""Options that several commands take."""
+
+from pathlib import Path
+from typing import Annotated, Final
+
+import typer
+
+from thinwire.protocol.api import VERSIONS
+
+CONFIG_FILE: Final = Path("thinwire.toml")
+
+
+def _known_version(version: str | None) -> str | None:
+    if version is not None and version not in VERSIONS:
+        raise typer.BadParameter(f"use {' or '.join(VERSIONS)}")
+    return version
+
+
+def split_lists(values: list[str] | None) -> list[str]:
+    """An option may be repeated, or given a list with commas."""
+    return [name for value in values or () for part in value.split(",") if (name := part.strip())]
+
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+ConfigFile = Annotated[Path, typer.Option("--config", "-c", help="The gateway's config file.")]
+BaseUrl = Annotated[str | None, typer.Option(help="In place of ANTHROPIC_BASE_URL.")]
+Betas = Annotated[list[str] | None, typer.Option("--beta", help="A beta name. Can be repeated.")]
+ApiVersion = Annotated[
+    str | None, typer.Option(callback=_known_version, help=f"One of {', '.join(VERSIONS)}.")
+]

@@ -1,0 +1,102 @@
+"""How `thinwire check` shows what it finds. No prompt text is ever shown."""
+
+import sys
+from collections import Counter
+from collections.abc import Sequence
+from enum import StrEnum
+from typing import Final
+
+import msgspec
+import typer
+
+from thinwire.cli._output import counted, print_table, printable, remark
+from thinwire.contract import Change, Finding
+
+_SHOWN_PER_RULE: Final = 3
+Place = tuple[str, int, int]
+
+
+class Format(StrEnum):
+    TEXT = "text"
+    JSON = "json"
+    GITHUB = "github"
+
+
+def _escaped(text: str, extra: str = "") -> str:
+    """As GitHub's workflow commands need."""
+    return printable(text).translate({ord(c): f"%{ord(c):02X}" for c in "%\r\n" + extra})
+
+
+class Report:
+    def __init__(self, form: Format, *, sums_up: bool, on_stderr: bool) -> None:
+        self._form, self._sums_up, self._on_stderr = form, sums_up, on_stderr
+        self.requests = self.refused = self.changes = 0
+        self._counts: Counter[str] = Counter()
+        self._requests_by_rule: Counter[tuple[str, str]] = Counter()
+        self._first: dict[tuple[str, str], str] = {}
+
+    def add(self, findings: Sequence[tuple[Finding, Place]]) -> None:
+        """The findings of one request."""
+        self.requests += 1
+        self.refused += any(finding.severity == "error" for finding, _ in findings)
+        self._requests_by_rule.update({(f.severity, f.code) for f, _ in findings})
+        for finding, place in findings:
+            rule = (finding.severity, finding.code)
+            self._first.setdefault(rule, f"{place[0]}:{place[1]}")
+            if self._form is Format.JSON:
+                self._as_json(finding, place)
+            elif self._form is Format.GITHUB:
+                self._as_annotation(finding, place)
+            elif not self._sums_up or self._requests_by_rule[rule] <= _SHOWN_PER_RULE:
+                self._as_text(finding, place)
+            self._counts[finding.severity] += 1
+            if finding.fix and finding.severity == "error":
+                self._counts["safe" if finding.fix_is_safe else "unsafe"] += 1
+
+    def changed(self, place: str, change: Change) -> None:
+        self.changes += 1
+        remark(f"{place}: fix[{change.code}] at {change.path}: {change.description}")
+
+    def _write(self, text: str, *, nl: bool = True) -> None:
+        typer.echo(text, file=sys.stderr if self._on_stderr else sys.stdout, nl=nl)
+
+    def _as_text(self, finding: Finding, place: Place) -> None:
+        colour = "red" if finding.severity == "error" else "yellow"
+        title = typer.style(f"{finding.severity}[{finding.code}]", fg=colour, bold=True)
+        where = ", ".join(filter(None, (finding.path, ":".join(map(str, place)))))
+        lines = [finding.message, f"at {where}", f"help: {finding.help}"]
+        if finding.fix and finding.severity == "error":
+            lines.append(f"fix ({'safe' if finding.fix_is_safe else 'unsafe'}): {finding.fix}")
+        self._write(f"{title} " + printable("\n  ".join(lines)) + "\n")
+
+    def _as_annotation(self, finding: Finding, place: Place) -> None:
+        where = f"file={_escaped(place[0], ':,')},line={place[1]},col={place[2]}"
+        text = _escaped(f"{finding.path}: {finding.message}\nhelp: {finding.help}")
+        self._write(f"::{finding.severity} {where},title={finding.code}::{text}")
+
+    def _as_json(self, finding: Finding, place: Place) -> None:
+        record = {"file": printable(place[0]), "line": place[1], "column": place[2]}
+        text = msgspec.json.encode(record | msgspec.structs.asdict(finding)).decode()
+        self._write(f"{',' if self._counts else '['}\n  {text}", nl=False)
+
+    def finish(self, *, wrote: bool) -> None:
+        if self._form is Format.JSON:
+            self._write("\n]" if self._counts else "[]")
+        elif self._sums_up and self._first and not self._on_stderr:
+            rules = sorted(self._requests_by_rule.items(), key=lambda item: (item[0][0], -item[1]))
+            rows = ((rule[1], rule[0], count, self._first[rule]) for rule, count in rules)
+            print_table(("Rule", "Severity", "Requests", "First at"), rows)
+        counts = self._counts
+        found = f"{counted(counts['error'], 'error')}, {counted(counts['warning'], 'warning')}"
+        summary = f"Checked {counted(self.requests, 'request')}: {found}."
+        if self._sums_up:
+            summary += f" The API would refuse {self.refused:,} of them."
+        if self.changes:
+            summary += f" {'Made' if wrote else 'Would make'} {counted(self.changes, 'change')}."
+        if counts["safe"]:
+            summary += f" --fix repairs {counts['safe']:,}."
+        if counts["unsafe"]:
+            summary += (
+                f" --fix --unsafe repairs {counts['unsafe']:,}{' more' * bool(counts['safe'])}."
+            )
+        remark(summary)

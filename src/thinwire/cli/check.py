@@ -1,0 +1,69 @@
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from thinwire.cli._checking import Job, check_file
+from thinwire.cli._input import STDIN, InputError
+from thinwire.cli._options import ApiVersion, AsJson, Betas, split_lists
+from thinwire.cli._output import EXIT_FAILED, EXIT_USAGE, fail, remark
+from thinwire.cli._report import Format, Report
+from thinwire.contract import Policy
+
+app = typer.Typer()
+
+
+class Endpoint(StrEnum):
+    MESSAGES = "messages"
+    COUNT_TOKENS = "count_tokens"
+
+
+@app.command("check")
+def check(
+    files: Annotated[list[str], typer.Argument(help="JSON or JSON Lines. - is stdin.")],
+    fix: Annotated[bool, typer.Option("--fix", help="Repair the files in place.")] = False,
+    diff: Annotated[bool, typer.Option("--diff", help="Show what --fix would do.")] = False,
+    unsafe: Annotated[
+        bool, typer.Option("--unsafe", help="Also make fixes that add or drop content.")
+    ] = False,
+    model: Annotated[str | None, typer.Option(help="Check as if sent to this model.")] = None,
+    api_version: ApiVersion = None,
+    betas: Betas = None,
+    endpoint: Annotated[Endpoint | None, typer.Option(help="Default: messages.")] = None,
+    ignore: Annotated[list[str] | None, typer.Option(help="A rule to skip.")] = None,
+    promote: Annotated[list[str] | None, typer.Option(help="A warning to make an error.")] = None,
+    house_rule: Annotated[list[str] | None, typer.Option(help="An opt-in rule.")] = None,
+    form: Annotated[Format, typer.Option("--format", help="How to print findings.")] = Format.TEXT,
+    as_json: AsJson = False,
+) -> None:
+    """Find what the API would refuse in requests, tool lists and logs. Exits 1 on an error."""
+    if unsafe and not (fix or diff):
+        fail("--unsafe goes with --fix or --diff")
+    try:
+        policy = Policy(split_lists(ignore), split_lists(promote), split_lists(house_rule))
+    except ValueError as error:
+        fail(str(error))
+    writes = fix and not diff
+    report = Report(
+        Format.JSON if as_json else form,
+        sums_up=bool(model or api_version),
+        on_stderr=diff or (writes and STDIN in files),
+    )
+    given_betas = split_lists(betas) if betas else None
+    job = Job(report, policy, model, api_version, given_betas, endpoint, writes, diff, unsafe)
+    all_read = True
+    for name in dict.fromkeys(files):
+        before = report.requests
+        try:
+            is_read = check_file(name, job)
+            if is_read and report.requests == before:
+                raise InputError(name, "holds no request")
+        except InputError as error:
+            remark(f"error: {error}")
+            is_read = False
+        all_read &= is_read
+    report.finish(wrote=writes)
+    if not all_read:
+        raise typer.Exit(EXIT_USAGE)
+    if report.refused or (diff and report.changes):
+        raise typer.Exit(EXIT_FAILED)

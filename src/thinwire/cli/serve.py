@@ -1,0 +1,50 @@
+import signal
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from thinwire.cli._options import CONFIG_FILE
+from thinwire.cli._output import fail, show
+
+app = typer.Typer()
+
+
+@app.command("serve")
+def serve(
+    config: Annotated[
+        Path | None, typer.Option("--config", "-c", help="Default: thinwire.toml, if it exists.")
+    ] = None,
+    simulate: Annotated[
+        bool, typer.Option("--simulate", help="Use the simulator in place of the upstreams.")
+    ] = False,
+    workers: Annotated[int, typer.Option(min=1, max=256, help="Processes to serve from.")] = 1,
+    port: Annotated[
+        int | None, typer.Option(min=0, max=65_534, help="With no config file. Default: 8484.")
+    ] = None,
+) -> None:
+    """Run the gateway. With no config file it makes one key, and listens on loopback."""
+    from thinwire.gateway import server
+
+    if config is None and port is None and CONFIG_FILE.exists():
+        config = CONFIG_FILE
+    if config is not None and port is not None:
+        fail("--port is for running with no config file; set `listen` in the file")
+    # uvicorn raises the signal again once it has drained. Leave tidily then.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    with ExitStack() as stack:
+        secret = None
+        if config is None:
+            scratch = server.scratch_config(8484 if port is None else port, simulate=simulate)
+            config, secret = stack.enter_context(scratch)
+
+        def announce(addresses: server.Addresses) -> None:
+            show(f"Gateway      {addresses.api}")
+            if addresses.admin:
+                show(f"Status page  {addresses.admin}")
+            if secret:
+                show(f"Key          {secret}")
+
+        server.serve(config, simulate=simulate, workers=workers, ready=announce)

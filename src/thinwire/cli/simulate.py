@@ -1,0 +1,43 @@
+from typing import Annotated
+
+import typer
+
+from thinwire.cli._input import read_json
+from thinwire.cli._output import fail, show
+
+app = typer.Typer()
+PerMinute = Annotated[int | None, typer.Option(min=1, help="A rate limit, for each model.")]
+
+
+@app.command("simulate")
+def simulate(
+    port: Annotated[int, typer.Option(min=0, max=65_535, help="0 picks a free one.")] = 8490,
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    script: Annotated[str | None, typer.Option(help="A JSON list of replies and faults.")] = None,
+    pace: Annotated[float, typer.Option(min=0, help="Seconds between deltas.")] = 0,
+    requests_per_minute: PerMinute = None,
+    input_tokens_per_minute: PerMinute = None,
+    output_tokens_per_minute: PerMinute = None,
+) -> None:
+    """Run the API offline. It takes any key."""
+    import uvicorn
+
+    from thinwire._serving import listen, server_config, url_of
+    from thinwire.simulator import Simulator
+    from thinwire.simulator._script import reply_from_json
+
+    simulator = Simulator(
+        pace_s=pace,
+        requests_per_minute=requests_per_minute,
+        input_tokens_per_minute=input_tokens_per_minute,
+        output_tokens_per_minute=output_tokens_per_minute,
+    )
+    steps = read_json(script) if script else []
+    for number, step in enumerate(steps if isinstance(steps, list) else [steps], 1):
+        try:
+            simulator.script(reply_from_json(step))
+        except ValueError as error:
+            fail(f"{script}: step {number}: {error}")
+    with listen(host, port) as listener:
+        show(f"Simulator  {url_of(listener)}")
+        uvicorn.Server(server_config(simulator)).run([listener])

@@ -1,0 +1,69 @@
+"""What uvicorn lacks: limits on the size of a request's head and on the time to send a request."""
+
+import asyncio
+from typing import Any, ClassVar, Final
+
+import msgspec
+from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol
+
+from thinwire.protocol.errors import error_body
+
+MAX_HEAD_BYTES: Final = 128 * 1024
+_FLUSH_S: Final = 5
+
+
+class Connection(HttpToolsProtocol):
+    request_s: ClassVar[float] = 60
+
+    _timer: asyncio.TimerHandle | None = None
+    _head_bytes: int | None = 0
+    """`None` once the head has ended."""
+
+    def connection_made(self, transport: Any) -> None:
+        super().connection_made(transport)
+        self._start_timer()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._stop_timer()
+        super().connection_lost(exc)
+
+    def data_received(self, data: bytes) -> None:
+        if self._timer is None:
+            self._start_timer()
+        super().data_received(data)
+        if self._timer is not None and self._head_bytes is not None:
+            self._head_bytes += len(data)
+            if self._head_bytes > MAX_HEAD_BYTES:
+                self._refuse(431, f"The request's headers are over {MAX_HEAD_BYTES:,} bytes.")
+
+    def on_headers_complete(self) -> None:
+        self._head_bytes = None
+        super().on_headers_complete()
+
+    def on_message_complete(self) -> None:
+        self._stop_timer()
+        super().on_message_complete()
+
+    def _start_timer(self) -> None:
+        self._head_bytes = 0
+        self._timer = self.loop.call_later(self.request_s, self._time_out)
+
+    def _stop_timer(self) -> None:
+        if self._timer is not None:
+            self._timer.cancel()
+            self._timer = None
+
+    def _time_out(self) -> None:
+        self._refuse(408, f"The request took over {self.request_s:g} s to arrive.")
+
+    def _refuse(self, status: int, message: str) -> None:
+        is_in_head = self._head_bytes is not None
+        if self.cycle is None or (
+            self.cycle.response_complete if is_in_head else not self.cycle.response_started
+        ):
+            body = msgspec.json.encode(error_body(status, message))
+            head = b"content-type: application/json\r\nconnection: close\r\ncontent-length: %d"
+            self.transport.write(b"%b%b\r\n\r\n%b" % (STATUS_LINE[status], head % len(body), body))
+        self._stop_timer()
+        self.transport.close()
+        self.loop.call_later(_FLUSH_S, self.transport.abort)

@@ -1,0 +1,47 @@
+"""The only paths that are forwarded.
+
+They are matched as they were sent, with nothing decoded, so the upstream sees the very path that
+was judged here: no `%2F` or `..` can make one route pass for another.
+"""
+
+import re
+from typing import Final, Literal, NamedTuple
+
+from thinwire.contract.findings import Endpoint
+from thinwire.protocol.api import MAX_BATCH_BODY_BYTES, MAX_FILE_BODY_BYTES
+
+
+class Route(NamedTuple):
+    name: Literal["messages", "count_tokens", "models", "model", "batches", "files"]
+    endpoint: Endpoint | None = None
+    """Set if the body is a request to inspect."""
+    body_bytes: int | None = 0
+    """`None` for the configured limit."""
+
+
+MESSAGES: Final = Route("messages", "messages", None)
+_ID: Final = rb"\w[\w.:@-]{0,255}"
+_TABLE: Final = [
+    (re.compile(pattern), route)
+    for pattern, route in (
+        (rb"POST /v1/messages", MESSAGES),
+        (rb"POST /v1/messages/count_tokens", Route("count_tokens", "count_tokens", None)),
+        (rb"GET /v1/models", Route("models")),
+        (rb"GET /v1/models/%b" % _ID, Route("model")),
+        (rb"POST /v1/messages/batches", Route("batches", "batch", MAX_BATCH_BODY_BYTES)),
+        (rb"GET /v1/messages/batches(/%b(/results)?)?" % _ID, Route("batches")),
+        (rb"POST /v1/messages/batches/%b/cancel" % _ID, Route("batches", None, 1024)),
+        (rb"DELETE /v1/messages/batches/%b" % _ID, Route("batches", None, 1024)),
+        (rb"POST /v1/files", Route("files", None, MAX_FILE_BODY_BYTES)),
+        (rb"GET /v1/files(/%b(/content)?)?" % _ID, Route("files")),
+        (rb"DELETE /v1/files/%b" % _ID, Route("files", None, 1024)),
+    )
+]
+
+
+def find_route(method: str, raw_path: bytes) -> Route | None:
+    line = b"%b %b" % (method.encode(), raw_path)
+    for pattern, route in _TABLE:
+        if pattern.fullmatch(line):
+            return route
+    return None

@@ -1,0 +1,70 @@
+"""The metrics that only a gateway has, and how those of its workers are added up."""
+
+import os
+import time
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Final
+
+from prometheus_client import CollectorRegistry, Metric, disable_created_metrics, multiprocess
+
+from thinwire.contract import Finding
+from thinwire.telemetry.metrics import Metrics
+
+SHARED_FOLDER_VARIABLE: Final = "PROMETHEUS_MULTIPROC_DIR"
+
+
+class GatewayMetrics(Metrics):
+    def __init__(self) -> None:
+        disable_created_metrics()  # type: ignore[no-untyped-call]
+        super().__init__(CollectorRegistry())
+        counter, gauge = self._counter, self._gauge
+        self._findings = counter("thinwire_findings", "Requests with a finding.", "key rule")
+        self._refusals = counter("thinwire_refusals", "Requests refused here.", "key reason")
+        self._failures = counter("thinwire_upstream_failures", "Failed attempts.", "upstream")
+        self._moves = counter("thinwire_model_changes", "Changes in who answers an id.", "model")
+        self.audit_dropped = counter("thinwire_audit_dropped", "Audit lines not written.", "")
+        self._last_refusal = gauge(
+            "thinwire_last_refusal_timestamp_seconds", "The latest refusal.", "key reason", "max"
+        )
+        self._breaker = gauge("thinwire_breaker_open", "1 while open.", "upstream", "livemax")
+        self._broken = gauge("thinwire_config_broken", "1 while the file is broken.", "", "livemax")
+        self._unsettled = gauge("thinwire_unsettled", "Settlements to retry.", "", "livesum")
+        self._answered: set[str] = set()
+        self._upstreams: set[str] = set()
+
+    def found(self, key: str, findings: Iterable[Finding]) -> None:
+        for code in {finding.code for finding in findings}:
+            self._findings.labels(key, code).inc()
+
+    def refused(self, key: str, reason: str) -> None:
+        self._refusals.labels(key, reason).inc()
+        self._last_refusal.labels(key, reason).set(time.time())
+
+    def upstream_failed(self, name: str) -> None:
+        self._failures.labels(name).inc()
+
+    def answered(self, model: str, *, moved: bool) -> None:
+        if moved or model not in self._answered:
+            self._answered.add(model)
+            self._moves.labels(model).inc(moved)
+
+    def report_health(
+        self, open_breakers: Mapping[str, bool], *, config_ok: bool, unsettled: int
+    ) -> None:
+        self._upstreams.update(open_breakers)
+        for name in self._upstreams:  # one that has left the config is no longer open
+            self._breaker.labels(name).set(open_breakers.get(name, False))
+        self._broken.set(not config_ok)
+        self._unsettled.set(unsettled)
+
+    def collect(self) -> list[Metric]:
+        """Those of every worker. It reads files, so call it from a thread."""
+        if not (folder := os.environ.get(SHARED_FOLDER_VARIABLE)):
+            return list(self.registry.collect())
+        for pid in {int(file.stem.rpartition("_")[2]) for file in Path(folder).glob("gauge_live*")}:
+            try:
+                os.kill(pid, 0)
+            except ProcessLookupError:
+                multiprocess.mark_process_dead(pid)  # type: ignore[no-untyped-call]
+        return list(multiprocess.MultiProcessCollector(None).collect())  # type: ignore[no-untyped-call]
