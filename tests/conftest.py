@@ -6,7 +6,10 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from tests.support.gateway import Gateway
+from tests.support.redis import RedisServer
 from tests.support.upstream import Upstream
+from thinwire.simulator import Simulator
 
 # No test, and no process that one starts, may find a real key or be sent through a proxy.
 for name in list(os.environ):
@@ -45,3 +48,49 @@ def recordings():
 def upstream():
     with Upstream() as server:
         yield server
+
+
+@pytest.fixture
+def second_upstream():
+    with Upstream() as server:
+        yield server
+
+
+@pytest.fixture
+def simulator():
+    with Simulator().serve() as served:
+        yield served
+
+
+@pytest.fixture
+def redis_server(tmp_path_factory):
+    with RedisServer(tmp_path_factory.mktemp("redis")) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def gateway(tmp_path_factory):
+    """One process for many tests, each of which gives it a config of its own."""
+    shared = Gateway(tmp_path_factory.mktemp("gateway"))
+    yield shared
+    shared.stop()
+
+
+@pytest.fixture
+def new_gateway(tmp_path):
+    started = []
+
+    def new(*args, **settings):
+        started.append(Gateway(tmp_path / f"gateway-{len(started)}", *args, **settings))
+        return started[-1]
+
+    yield new
+    for each in started:
+        each.stop()
+
+
+@pytest.fixture(params=["sqlite", "redis"])
+def ledger_url(request, tmp_path):
+    if request.param == "redis":
+        return request.getfixturevalue("redis_server").url
+    return f"sqlite:///{tmp_path}/ledger.db"

@@ -1,9 +1,12 @@
 """Runs the `thinwire` command as a user would."""
 
 import os
+import random
+import socket
 import subprocess
 import sys
 import time
+from contextlib import suppress
 
 THINWIRE = [sys.executable, "-m", "thinwire"]
 
@@ -27,3 +30,11 @@ def eventually(condition, timeout_s=20):
         assert time.monotonic() < deadline, "the condition never became true"
         time.sleep(0.01)
     return value
+
+
+def free_port():
+    """From below the range that the system hands out, so that nothing takes it meanwhile."""
+    while True:
+        port = random.SystemRandom().randrange(10_000, 32_000)
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port

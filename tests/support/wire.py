@@ -73,3 +73,22 @@ def error(kind="overloaded_error", message="Overloaded"):
 
 def text_stream(*fragments):
     return b"".join([start(), open_text(), *map(text, fragments), close(), finish()])
+
+
+TOKEN_COUNTS = (
+    "input_tokens",
+    "output_tokens",
+    "cache_creation_input_tokens",
+    "cache_read_input_tokens",
+)
+
+
+def recorded_usage(exchange):
+    """The final usage of a recorded reply, streamed or not, with the `model` that answered."""
+    text, usage = exchange["response"], {}
+    lines = [line[5:] for line in text.split("\n") if line.startswith("data:")]
+    for event in map(json.loads, lines or [text]):
+        holder = event["message"] if event.get("type") == "message_start" else event
+        update = {"model": holder.get("model"), **(holder.get("usage") or {})}
+        usage |= {name: value for name, value in update.items() if value is not None}
+    return usage

@@ -8,9 +8,13 @@ _transport, _urllib3, _aiohttp, _route           the network
 """
 
 from thinwire.client._clients import AsyncClient, Client
+from thinwire.client._media import image_block, pdf_block
 from thinwire.client._observer import Call, Observer
+from thinwire.client._parsing import OutputError, ParsedMessage
 from thinwire.client._streams import AsyncMessageStream, MessageStream
 from thinwire.client._timing import Timeout
+from thinwire.client._tool_loop import AsyncToolLoop, ToolLoop
+from thinwire.client._tools import Tool
 
 # The official SDK's names, so that its examples run with the import changed.
 Anthropic = Client
@@ -21,9 +25,16 @@ __all__ = [
     "AsyncAnthropic",
     "AsyncClient",
     "AsyncMessageStream",
+    "AsyncToolLoop",
     "Call",
     "Client",
     "MessageStream",
     "Observer",
+    "OutputError",
+    "ParsedMessage",
     "Timeout",
+    "Tool",
+    "ToolLoop",
+    "image_block",
+    "pdf_block",
 ]

@@ -3,19 +3,32 @@
 import json
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, get_args
 
 import msgspec
 
 from thinwire.client._observer import logger
-from thinwire.client._settings import Settings
-from thinwire.contract import Change, ContractError, Finding, Repair, check, repair
+from thinwire.contract import Change, ContractError, Finding, Policy, Repair, check, repair
 from thinwire.contract.findings import Endpoint
 from thinwire.contract.refusals import repair_refused
 from thinwire.protocol.api import LATEST_VERSION, JSONObject, split_betas
 from thinwire.protocol.encoding import to_json
 from thinwire.protocol.errors import BadRequestError
+
+CheckMode = Literal["reject", "repair", "observe", "off"]
+
+
+@dataclass(frozen=True)
+class Vetting:
+    check: CheckMode
+    policy: Policy | None
+    unsafe_repairs: bool
+
+    def __post_init__(self) -> None:
+        if self.check not in get_args(CheckMode):
+            raise ValueError(f"check is one of {get_args(CheckMode)}, not {self.check!r}.")
 
 
 class Body:
@@ -37,7 +50,7 @@ class Body:
             content = to_json(request)
         self.request, self.content = request, content
 
-    def vet(self, settings: Settings, headers: dict[str, str], endpoint: Endpoint) -> None:
+    def vet(self, settings: Vetting, headers: Mapping[str, str], endpoint: Endpoint) -> None:
         """Check the body, and repair it or raise `ContractError` if the mode says so."""
         if settings.check == "off":
             return

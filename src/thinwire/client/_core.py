@@ -1,6 +1,6 @@
 """Turns a method's arguments into an exchange. Every resource of both clients goes through here."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Coroutine, Mapping, Sequence
 from typing import Any, Final, TypedDict, TypeVar
 from urllib.parse import quote, urlencode
 
@@ -46,7 +46,7 @@ class Core:
         fields, options = _split_options(arguments)
         fields.update(options.get("extra_body") or ())
         request, body = self._request("POST", path, {}, options), Body(fields)
-        body.vet(self.settings, request.headers, endpoint)
+        body.vet(self.settings.vetting, request.headers, endpoint)
         request.headers.setdefault("content-type", "application/json")
         if endpoint == "messages":
             request.lane = str(fields.get("model"))
@@ -77,12 +77,16 @@ async def fetch(exchange: Exchange, kind: type[R]) -> R:
 
     def parse(content: bytes, info: ResponseInfo) -> R:
         reply = kind.of(json_object(content), info)
-        if kind is Message and not isinstance(reply.get("content"), list):
+        if issubclass(kind, Message) and not isinstance(reply.get("content"), list):
             raise APIResponseValidationError("The reply is not a message. Check base_url.")
         exchange.annotate(reply)
         return reply
 
     return await exchange.fetch(parse)
+
+
+def send_message(core: Core, request: JSONObject) -> Coroutine[Any, Any, Message]:
+    return fetch(core.post("/v1/messages", request, "messages"), Message)
 
 
 def json_object(content: bytes | bytearray) -> JSONObject:

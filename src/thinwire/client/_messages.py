@@ -1,23 +1,20 @@
 """`client.messages`. Each method takes the API's own fields, and the `CallOptions`."""
 
 from functools import cached_property
-from typing import Any, Final, Literal, overload
+from typing import Any, Literal, TypeVar, overload
 
 from thinwire.client._batches import AsyncBatches, Batches
-from thinwire.client._core import Core, fetch
-from thinwire.client._reader import EventReader
+from thinwire.client._core import fetch, send_message
+from thinwire.client._parsing import ParsedMessage, parse
+from thinwire.client._reader import reader_for
 from thinwire.client._resource import Resource, blocking
 from thinwire.client._streams import AsyncMessageStream, MessageStream
+from thinwire.client._tool_loop import AsyncToolLoop, ToolLoop
 from thinwire.client._transport import run_blocking
-from thinwire.protocol.api import JSONObject
 from thinwire.protocol.messages import Message
 from thinwire.protocol.resources import TokenCount
 
-_PATH: Final = "/v1/messages"
-
-
-def _reader(core: Core, request: JSONObject) -> EventReader:
-    return EventReader(core.post(_PATH, request | {"stream": True}, "messages"))
+T = TypeVar("T")
 
 
 class AsyncMessages(Resource):
@@ -35,16 +32,24 @@ class AsyncMessages(Resource):
         """Send a request. With `stream=True`, give its stream, already open."""
         if request.get("stream"):
             return await self.stream(**request).__aenter__()
-        return await fetch(self._core.post(_PATH, request, "messages"), Message)
+        return await send_message(self._core, request)
 
     def stream(self, **request: Any) -> AsyncMessageStream:
         """A streamed reply, for `async with`. The request is checked now, and sent on entry."""
-        return AsyncMessageStream(_reader(self._core, request))
+        return AsyncMessageStream(reader_for(self._core, request))
 
     async def count_tokens(self, /, **request: Any) -> TokenCount:
         """The request's input tokens. It is free, and takes no `max_tokens`."""
-        exchange = self._core.post(f"{_PATH}/count_tokens", request, "count_tokens")
+        exchange = self._core.post("/v1/messages/count_tokens", request, "count_tokens")
         return await fetch(exchange, TokenCount)
+
+    async def parse(self, *, output_format: type[T], **request: Any) -> ParsedMessage[T]:
+        """Ask for a dataclass, a msgspec struct or a Pydantic model: see `parsed_output`."""
+        return await parse(self._core, output_format, request)
+
+    def tool_loop(self, **options: Any) -> AsyncToolLoop:
+        """A conversation in which tools are called until the model is done. `run` starts it."""
+        return AsyncToolLoop(self._core, **options)
 
 
 class Messages(Resource):
@@ -62,10 +67,18 @@ class Messages(Resource):
         """Send a request. With `stream=True`, give its stream, already open."""
         if request.get("stream"):
             return self.stream(**request).__enter__()
-        return run_blocking(fetch(self._core.post(_PATH, request, "messages"), Message))
+        return run_blocking(send_message(self._core, request))
 
     def stream(self, **request: Any) -> MessageStream:
         """A streamed reply, for `with`. The request is checked now, and sent on entry."""
-        return MessageStream(_reader(self._core, request))
+        return MessageStream(reader_for(self._core, request))
 
     count_tokens = blocking(AsyncMessages.count_tokens)
+
+    def parse(self, *, output_format: type[T], **request: Any) -> ParsedMessage[T]:
+        """Ask for a dataclass, a msgspec struct or a Pydantic model: see `parsed_output`."""
+        return run_blocking(parse(self._core, output_format, request))
+
+    def tool_loop(self, **options: Any) -> ToolLoop:
+        """A conversation in which tools are called until the model is done. `run` starts it."""
+        return ToolLoop(self._core, **options)

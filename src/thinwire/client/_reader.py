@@ -11,6 +11,7 @@ from typing import Final
 
 import msgspec
 
+from thinwire.client._core import Core
 from thinwire.client._exchange import Exchange
 from thinwire.client._observer import tell
 from thinwire.protocol.accumulator import Accumulator
@@ -33,6 +34,10 @@ _PREAMBLE: Final = ("message_start", "ping")
 _DRAIN_S: Final = 0.25
 
 _decode: Final = msgspec.json.Decoder(dict).decode
+
+
+def reader_for(core: Core, request: JSONObject) -> "EventReader":
+    return EventReader(core.post("/v1/messages", request | {"stream": True}, "messages"))
 
 
 class EventReader:
@@ -88,9 +93,10 @@ class EventReader:
         raise self._error
 
     def _take_in(self, chunk: bytes) -> None:
-        if not chunk:
+        whole = self._framer.feed(chunk) if chunk else self._framer.last_frame()
+        if not (chunk or whole):
             raise self._ended_early()
-        queue, frames = self._queue, parse_frames(self._framer.feed(chunk))
+        queue, frames = self._queue, parse_frames(whole)
         if frames and (observer := self._exchange.observer) is not None:
             tell(observer.received, [name for name, _ in frames])
         for name, data in frames:

@@ -3,18 +3,16 @@
 import os
 import re
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Final, Literal, TypedDict, get_args
+from typing import Final, TypedDict
 
 from thinwire._version import __version__
+from thinwire.client._body import CheckMode, Vetting
 from thinwire.client._observer import StartObserver
 from thinwire.client._timing import Timeout, as_timeout
+from thinwire.contract import Policy
 from thinwire.protocol.api import BASE_URL, LATEST_VERSION
 from thinwire.protocol.errors import AnthropicError
 
-if TYPE_CHECKING:
-    from thinwire.contract import Policy
-
-CheckMode = Literal["reject", "repair", "observe", "off"]
 HeaderChanges = Mapping[str, str | None]
 """Headers to set. `None` removes one."""
 
@@ -33,7 +31,7 @@ class ClientOptions(TypedDict, total=False):
     proxy: str | None
     ca_file: str | os.PathLike[str] | None
     check: CheckMode
-    policy: "Policy | None"
+    policy: Policy | None
     unsafe_repairs: bool
     observer: StartObserver | None
 
@@ -47,17 +45,17 @@ class Settings:
             raise TypeError(f"The client has no option {min(unknown)!r}. It has: {known}.")
         self.base_url = options.get("base_url") or os.environ.get("ANTHROPIC_BASE_URL") or BASE_URL
         # A copy keeps this address and this key, whatever the environment says by then.
-        self._options = options | {"base_url": self.base_url, "api_key": _credential(options)}
+        self._options = options | {"base_url": self.base_url, "api_key": credential(options)}
         self.timeout = as_timeout(options.get("timeout", Timeout()))
         self.max_retries = options.get("max_retries", 2)
         self.query = dict(options.get("default_query") or {})
-        self.check = options.get("check", "reject")
-        self.policy = options.get("policy")
-        self.unsafe_repairs = options.get("unsafe_repairs", False)
+        self.vetting = Vetting(
+            options.get("check", "reject"),
+            options.get("policy"),
+            options.get("unsafe_repairs", False),
+        )
         self.observer = options.get("observer")
         self.headers = _default_headers(options)
-        if self.check not in get_args(CheckMode):
-            raise ValueError(f"check is one of {get_args(CheckMode)}, not {self.check!r}.")
         if not isinstance(self.max_retries, int) or self.max_retries < 0:
             raise ValueError(f"max_retries is a whole number from 0, not {self.max_retries!r}.")
 
@@ -76,7 +74,7 @@ class Settings:
 
 
 def _default_headers(options: ClientOptions) -> dict[str, str]:
-    key = _credential(options).strip()
+    key = credential(options).strip()
     ours = {
         "user-agent": f"thinwire/{__version__}",
         "accept": "application/json",
@@ -91,7 +89,7 @@ def _default_headers(options: ClientOptions) -> dict[str, str]:
     return with_headers({}, {**ours, **custom, **(options.get("default_headers") or {})})
 
 
-def _credential(options: ClientOptions) -> str:
+def credential(options: ClientOptions) -> str:
     key, token = options.get("api_key"), options.get("auth_token")
     if key is None and token is None:
         key, token = os.environ.get("ANTHROPIC_API_KEY"), os.environ.get("ANTHROPIC_AUTH_TOKEN")

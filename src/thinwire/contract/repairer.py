@@ -146,7 +146,10 @@ def _order(path: Path) -> list[int]:
 
 def _breaks_binding(view: View, fix: Fix) -> bool:
     bound, start = view.once(bound_thinking), _start_of_change(fix.edits)
-    return bool(bound) and start is not None and _order(start) <= _order(bound[-1])
+    if not bound or start is None or _order(start) > _order(bound[-1]):
+        return False
+    spares_the_last = all(edit.path != bound[-1][: len(edit.path)] for edit in fix.edits)
+    return spares_the_last or bool(_invalidated(view, list(fix.edits)))
 
 
 def _invalidated(view: View, edits: list[Edit]) -> list[Path]:

@@ -13,14 +13,14 @@ from thinwire.gateway.settings import ServiceKey, SettingsFile
 
 
 async def authenticate(call: Call, file: SettingsFile) -> tuple[ServiceKey, Route]:
-    call.address = _address(call)
     call.secret = call.headers.get(b"x-api-key", b"").strip() or bearer_token(call)
-    if not call.secret:
-        raise Refused(401, "key", "x-api-key header is required")
     digest = hashlib.sha256(call.secret).digest()
     if digest not in call.settings.keys_by_hash:
         await file.refresh()  # it may have been added a moment ago
         call.settings = file.current
+    call.address = _address(call)
+    if not call.secret:
+        raise Refused(401, "key", "x-api-key header is required")
     call.key = key = call.settings.keys_by_hash.get(digest)
     if key is None:
         raise Refused(401, "key", "invalid x-api-key")

@@ -147,11 +147,12 @@ async def _relay_stream(
         watch.stop()
         timer.close()
         meter.first_content_s = timer.first_delta_s
-    if call.ending:
+    meter.read_frames(framer.last_frame())
+    call.ending = call.ending or ("complete" if meter.is_whole else "cut")
+    await settle(call)
+    if call.ending != "cut":
         await call.end(framer.pending)
         return
-    call.ending = "cut"
-    await settle(call)
     message = f"The upstream's stream {cause} before message_stop, so this reply is incomplete."
     await call.fail(504 if cause.startswith("was silent") else 502, message, {})
 

@@ -74,6 +74,11 @@ class Cost(msgspec.Struct, frozen=True):
         cached = self.cache_creation_input_tokens + self.cache_read_input_tokens
         return self.input_tokens + self.output_tokens + cached
 
+    def __add__(self, other: "Cost") -> "Cost":
+        sums = map(int.__add__, msgspec.structs.astuple(self), msgspec.structs.astuple(other))
+        inputs, outputs, writes, reads, nanousd, estimates = sums
+        return Cost(inputs, outputs, writes, reads, nanousd, bool(estimates))
+
     def __str__(self) -> str:
         return f"${self.usd:.6f}" + (" (estimated)" if self.estimated else "")
 

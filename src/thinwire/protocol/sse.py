@@ -36,6 +36,14 @@ class Framer:
         """The bytes of the frame that has not ended yet."""
         return bytes(self._pending)
 
+    def last_frame(self) -> bytes:
+        """At the end of the body: a `message_stop` that lacks only its blank line, made whole."""
+        whole = self.pending + b"\n\n"
+        is_stop = [(n, d.rstrip()[-1:]) for n, d in parse_frames(whole)] == [
+            (b"message_stop", b"}")
+        ]
+        return whole if is_stop else b""
+
     def feed(self, chunk: bytes) -> bytes:
         pending = self._pending
         if not pending and chunk.endswith(b"\n\n"):

@@ -132,7 +132,7 @@ def _inside(old: Any, new: Any) -> tuple[list[str], str, str]:
 
 
 def _text_change(old: str, new: str) -> str:
-    at = len(commonprefix([old, new]))
+    at = len(commonprefix([old, new]))  # noqa: RUF071
     around = [text[max(at - _NEARBY, 0) : at + _NEARBY] for text in (old, new)]
     cause = f"the text differs at character {at + 1:,}"
     for pattern, what in ((_RANDOM_ID, "a random id"), (_CLOCK, "a timestamp")):

@@ -1,0 +1,105 @@
+groups:
+  - name: thinwire
+    rules:
+      - alert: TokenQuotaLow
+        # The gauge keeps its last value, so it counts only while there is traffic.
+        expr: |
+          min by (model) (anthropic_rate_limit_remaining / thinwire_rate_limit_tokens) < 0.1
+          and sum by (model) (rate(thinwire_requests_total[5m])) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Under a tenth of the upstream's token rate is left for {{ $labels.model }}.
+
+      - alert: EventLatencyHigh
+        expr: |
+          histogram_quantile(0.95, sum by (model, le) (
+            rate(anthropic_sse_event_latency_seconds_bucket{event_type="content_block_delta"}[5m])
+          )) > 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: One delta in twenty from {{ $labels.model }} takes over a second.
+
+      - alert: BudgetNearlySpent
+        expr: max by (key, budget) (thinwire_budget_used / thinwire_budget_limit) > 0.9
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.key }} has used over 90% of its {{ $labels.budget }}."
+
+      - alert: CostPerTokenJump
+        expr: |
+          sum by (key) (rate(thinwire_cost_usd_total[30m]))
+            / sum by (key) (rate(thinwire_tokens_total[30m]))
+          > 2 * sum by (key) (rate(thinwire_cost_usd_total[6h] offset 30m))
+            / sum by (key) (rate(thinwire_tokens_total[6h] offset 30m))
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: A token costs {{ $labels.key }} over twice what it did. Look at its model and cache.
+
+      - alert: CostPerRequestJump
+        expr: |
+          sum by (key) (rate(thinwire_cost_usd_total[30m]))
+            / sum by (key) (rate(thinwire_requests_total{ending="complete"}[30m]))
+          > 2 * sum by (key) (rate(thinwire_cost_usd_total[6h] offset 30m))
+            / sum by (key) (rate(thinwire_requests_total{ending="complete"}[6h] offset 30m))
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: A request costs {{ $labels.key }} over twice what it did.
+
+      - alert: CacheHitRateCollapsed
+        expr: |
+          sum by (key) (rate(thinwire_tokens_total{kind="cache_read_input"}[30m]))
+            / sum by (key) (rate(thinwire_tokens_total{kind!="output"}[30m]))
+          < 0.5 * (
+            sum by (key) (rate(thinwire_tokens_total{kind="cache_read_input"}[6h] offset 30m))
+              / sum by (key) (rate(thinwire_tokens_total{kind!="output"}[6h] offset 30m)) > 0.2
+          )
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: The cache hit rate of {{ $labels.key }} has halved. Run `thinwire cache explain`.
+
+      - alert: ErrorRateHigh
+        expr: |
+          sum(rate(thinwire_requests_total{ending=~"error|cut|unreachable"}[5m]))
+            / sum(rate(thinwire_requests_total{ending!="refused"}[5m])) > 0.05
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: Over 5% of forwarded requests fail.
+
+      - alert: BreakerOpen
+        expr: max by (upstream) (thinwire_breaker_open) == 1
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: The upstream {{ $labels.upstream }} is failing.
+
+      - alert: ModelDrift
+        expr: sum by (model) (increase(thinwire_model_changes_total[1h])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: Another model now answers to {{ $labels.model }}.
+
+      - alert: LedgerDown
+        expr: min(thinwire_ledger_up) == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: The ledger does not answer, so keys with limits are refused.
+
+      - alert: ConfigBroken
+        expr: max(thinwire_config_broken) == 1
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: The config file is broken, so its changes, revocations too, are not in force.
+
+      - alert: AuditLinesDropped
+        expr: sum(increase(thinwire_audit_dropped_total[10m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: Audit lines are being dropped. Look at the disk.

@@ -1,0 +1,42 @@
+from typing import Annotated
+
+import typer
+
+from thinwire.cli._options import AsJson
+from thinwire.cli._output import EXIT_FAILED, fail, print_json, remark, show
+from thinwire.client._route import Route
+from thinwire.client._settings import credential
+from thinwire.diagnosis.probe import Probe
+from thinwire.diagnosis.proxy import Examination
+
+app = typer.Typer()
+
+
+@app.command("doctor")
+def doctor(
+    url: Annotated[str, typer.Argument(help="The base URL of a proxy that you run.")],
+    port: Annotated[int, typer.Option(min=0, max=65_535, help="The probe's port.")] = 8499,
+    host: Annotated[str, typer.Option(help="The probe's address.")] = "127.0.0.1",
+    model: Annotated[str, typer.Option(help="One that the proxy allows.")] = "claude-sonnet-5-5",
+    wait: Annotated[float, typer.Option(min=0, help="Seconds to wait for the proxy.")] = 60,
+    as_json: AsJson = False,
+) -> None:
+    """Test a proxy whose upstream you point at this command's probe.
+
+    The proxy's key, if it needs one, is taken from ANTHROPIC_API_KEY.
+    """
+    Route(url, None, None)
+    try:
+        probe = Probe(host, port)
+    except OSError as error:
+        fail(f"can't listen on {host}:{port}: {error.strerror}; choose another --port")
+    with probe:
+        remark(f"The probe upstream is at {probe.url}. Point the proxy at it.")
+        examination = Examination(url, credential({}).strip() or "doctor", model, probe)
+        verdicts = list(examination.verdicts(examination.reach(wait)))
+        probe.shutdown()
+    if as_json:
+        print_json([verdict._asdict() for verdict in verdicts])
+    for check, problem, remedy in () if as_json else verdicts:
+        show(f"FAIL  {check}: {problem}\n      remedy: {remedy}" if problem else f"ok    {check}")
+    raise typer.Exit(EXIT_FAILED if any(verdict.problem for verdict in verdicts) else 0)

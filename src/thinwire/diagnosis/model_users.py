@@ -1,0 +1,30 @@
+"""Which of a gateway's keys use which models."""
+
+import asyncio
+from collections.abc import Iterable
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import Final
+
+from thinwire.gateway.config import Config
+from thinwire.gateway.reports import read_usage
+from thinwire.gateway.settings import model_scope
+
+_RECENT_DAYS: Final = 30
+
+
+def models_in_use(config: Config, folder: Path, offered: Iterable[str]) -> set[str]:
+    """Those that keys name or match, and those that they have recently been answered by."""
+    today, offered = datetime.now(UTC).date(), list(offered)
+    usage = asyncio.run(read_usage(config, folder, today - timedelta(_RECENT_DAYS), today))
+    ids = {row.model for row in usage.rows if row.spend.tokens} - {"other", "?"}
+    for key in config.keys.values():
+        if not key.disabled and (scope := model_scope(key)):
+            ids.update(name for name in key.models or () if set(name).isdisjoint("*?["))
+            ids.update(filter(scope.match, offered))
+    return ids
+
+
+def keys_that_may_use(config: Config, model: str) -> list[str]:
+    scopes = {name: model_scope(key) for name, key in config.keys.items() if not key.disabled}
+    return [name for name, scope in scopes.items() if scope is None or scope.match(model)]
