@@ -2,11 +2,14 @@
 
 import os
 import random
+import shutil
 import socket
 import subprocess
 import sys
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+
+import pytest
 
 THINWIRE = [sys.executable, "-m", "thinwire"]
 
@@ -38,3 +41,21 @@ def free_port():
         port = random.SystemRandom().randrange(10_000, 32_000)
         with suppress(OSError), socket.create_server(("127.0.0.1", port)):
             return port
+
+
+@contextmanager
+def running(*command, port):
+    """A server program, from when its port is open to the end of the block."""
+    if not shutil.which(command[0]):
+        pytest.skip(f"{command[0]} is not installed")
+
+    def is_up():
+        with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
+            return True
+
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
+        try:
+            eventually(is_up)
+            yield f"http://127.0.0.1:{port}"
+        finally:
+            process.terminate()

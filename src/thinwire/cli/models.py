@@ -106,7 +106,7 @@ def lock_command(
     config: GatewayConfig = None,
     base_url: BaseUrl = None,
 ) -> None:
-    """Record the models in use: what their ids resolve to, their limits, capabilities and prices."""
+    """Record the models in use: what their ids resolve to, limits, capabilities and prices."""
     source = _Source(config, base_url)
     listed, ids = list_models(source.client), set(models or ())
     if source.config:

@@ -4,6 +4,7 @@ _clients, _messages, _models, _batches, _files   what a caller sees
 _core, _body                                     arguments become a checked request
 _exchange, _pacing, _timing                      attempts, waits and deadlines
 _reader, _streams                                a streamed reply
+_tool_loop, _tools, _parsing, _typed, _media     what is built on a call
 _transport, _urllib3, _aiohttp, _route           the network
 """
 

@@ -96,7 +96,9 @@ class _Loop:
             raise TypeError(f"Nothing can run {bare[0]}. Pass Tool(function, definition).")
         self._tools = {tool.name: tool for tool in given if isinstance(tool, Tool)}
         self._core, self._on_text = core, on_text
-        self._request = request | {"tools": [getattr(t, "definition", t) for t in given]}
+        self._request: JSONObject = request | {
+            "tools": [getattr(t, "definition", t) for t in given]
+        }
         self._streams = bool(self._request.pop("stream", False) or on_text)
         self._caps = max_turns, max_total_tokens, max_usd
         self._max_failures, self._failures = max_failures, dict[str, int]()

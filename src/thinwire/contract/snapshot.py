@@ -91,7 +91,7 @@ def _of_models(old: Mapping[str, JSONObject], new: Mapping[str, JSONObject]) -> 
 
 
 def _narrows(fact: str, before: Any, after: Any) -> bool:
-    if after is None or fact in ("successor", "cache_minimum_tokens"):
+    if after is None or fact in ("successor", "cache_minimum_tokens", "token_multiple"):
         return False
     if fact == "retires":
         return before is None or str(after) < str(before)

@@ -129,7 +129,8 @@ class _Handler(BaseHTTPRequestHandler):
         self.wfile.write(body)
 
     def _stream(self, case: Case) -> None:
-        self._begin(200, {"content-type": "text/event-stream", "transfer-encoding": "chunked"})
+        framing = {"transfer-encoding": "chunked"} if self.request_version == "HTTP/1.1" else {}
+        self._begin(200, {"content-type": "text/event-stream", **framing})
         self._chunk(OPENING)
         case.was_buffered = not case.opening_seen.wait(BUFFER_PATIENCE_S)
         if case.kind != "cut":
@@ -137,7 +138,8 @@ class _Handler(BaseHTTPRequestHandler):
             self._chunk(b"")
 
     def _chunk(self, data: bytes) -> None:
-        self.wfile.write(b"%x\r\n%b\r\n" % (len(data), data))
+        is_chunked = self.request_version == "HTTP/1.1"
+        self.wfile.write(b"%x\r\n%b\r\n" % (len(data), data) if is_chunked else data)
 
     def log_message(self, format: str, *args: Any) -> None:
         pass

@@ -91,7 +91,7 @@ def _stalled(recording: Recording, stall_s: float) -> Iterator[Diagnosis]:
 
 
 def _disorder(recording: Recording) -> Iterator[Diagnosis]:
-    last, open_blocks = "", set()
+    last, open_blocks = "", set[str]()
     for number, event in enumerate(recording.events, 1):
         try:
             index = str(json.loads(event.data).get("index"))

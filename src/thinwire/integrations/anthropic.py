@@ -4,7 +4,7 @@ client = anthropic.Anthropic(middleware=[ThinwireMiddleware()])
 """
 
 import json
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncGenerator, Iterator
 from contextlib import suppress
 from typing import Any, Final
 
@@ -53,7 +53,7 @@ class ThinwireMiddleware(Middleware):
         if watch := _watch(request, response):
             chunks = response.http_response.aiter_bytes
 
-            async def watched(*args: Any, **kwargs: Any) -> AsyncIterator[bytes]:
+            async def watched(*args: Any, **kwargs: Any) -> AsyncGenerator[bytes, None]:
                 async for chunk in chunks(*args, **kwargs):
                     yield watch.see(chunk)
                 watch.end()

@@ -13,6 +13,7 @@ from langchain_core.messages.tool import tool_call_chunk
 from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResult
 from langchain_core.runnables import Runnable, RunnableLambda
 from langchain_core.tools import BaseTool
+from langchain_core.utils import secret_from_env
 from langchain_core.utils.function_calling import convert_to_json_schema, convert_to_openai_tool
 from pydantic import ConfigDict, Field, SecretStr
 
@@ -38,7 +39,9 @@ class ChatThinwire(BaseChatModel):
     max_tokens: int = 4096
     temperature: float | None = None
     stop: list[str] | None = None
-    api_key: SecretStr | None = None
+    api_key: SecretStr | None = Field(
+        default_factory=secret_from_env("ANTHROPIC_API_KEY", default=None)
+    )
     base_url: str | None = None
     timeout: float | None = None
     max_retries: int = 2
@@ -178,13 +181,13 @@ class _Chunks:
     def of(self, event: Event) -> ChatGenerationChunk | None:
         if event.type == "content_block_delta" and event.delta.type == "text_delta":
             block = {"type": "text", "text": event.delta.text, "index": event.index}
-            chunk = AIMessageChunk(event.delta.text if self._is_plain else [block])
+            chunk = AIMessageChunk(content=event.delta.text if self._is_plain else [block])
         elif event.type == "content_block_stop" and event.content_block.type not in (
             "text",
             "tool_use",
         ):
             self._is_plain = False
-            chunk = AIMessageChunk([event.content_block.to_dict() | {"index": event.index}])
+            chunk = AIMessageChunk(content=[event.content_block.to_dict() | {"index": event.index}])
         elif event.type == "message_stop":
             message = self._stream.current_message_snapshot
             calls = [
@@ -192,7 +195,9 @@ class _Chunks:
                 for call in calls_of(message)["tool_calls"]
             ]
             metadata = metadata_of(message)
-            chunk = AIMessageChunk("", tool_call_chunks=calls, chunk_position="last", **metadata)
+            chunk = AIMessageChunk(
+                content="", tool_call_chunks=calls, chunk_position="last", **metadata
+            )
         else:
             return None
         return ChatGenerationChunk(message=chunk)

@@ -10,7 +10,6 @@ from libcst.metadata import MetadataWrapper, PositionProvider
 
 from thinwire.contract import Finding, check
 from thinwire.contract.findings import Endpoint
-from thinwire.contract.rules.settings import SAMPLING_DEFAULTS
 from thinwire.migrate import _syntax as syntax
 from thinwire.migrate._draft import DEFAULT_MAX_TOKENS, MigrationError
 from thinwire.migrate._prompt import from_prompt
@@ -24,7 +23,13 @@ _METHODS: Final[dict[str, Endpoint]] = {
 _CALL_OPTIONS: Final = frozenset(
     {"betas", "timeout", "workspace_id", "extra_headers", "extra_query", "extra_body"}
 )
-_STAND_INS: Final = {"messages": [{"role": "user", "content": "?"}], "max_tokens": 64_000}
+_STAND_INS: Final = {
+    "messages": [{"role": "user", "content": "?"}],
+    "max_tokens": 64_000,
+    "temperature": 0.5,
+    "top_p": 0.5,
+    "top_k": 5,
+}
 _WORTH_A_PERSON: Final = ("retired-model", "retiring-model", "unknown-field", "unknown-block")
 
 
@@ -141,7 +146,6 @@ class _Call:
         known = self._literals()
         unknown = self._keywords.keys() - known.keys() - _CALL_OPTIONS
         request = {name: value for name, value in _STAND_INS.items() if name in unknown} | known
-        request |= dict.fromkeys(unknown & SAMPLING_DEFAULTS.keys(), 0.5)
         if self._target.model:
             request["model"] = self._target.model
         if "tools" in unknown or self._is_open:

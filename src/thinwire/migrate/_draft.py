@@ -16,7 +16,7 @@ from thinwire.protocol.errors import AnthropicError
 
 DEFAULT_MODEL: Final = "claude-sonnet-5-5"
 DEFAULT_MAX_TOKENS: Final = 4096
-_JSON_NAMES: Final = {dict: "an object", list: "an array", str: "a string"}
+_JSON_NAMES: Final[dict[type, str]] = {dict: "an object", list: "an array", str: "a string"}
 
 
 class MigrationError(AnthropicError, ValueError):

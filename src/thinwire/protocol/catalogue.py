@@ -39,6 +39,8 @@ class Model(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     context_tokens: int | None = None
     max_output_tokens: int | None = None
     cache_minimum_tokens: int | None = None
+    token_multiple: float = 1
+    """How many tokens it makes of text that the models before 4.7 make one of."""
 
     thinking: tuple[ThinkingType, ...] | None = None
     default_thinking: ThinkingType | None = None

@@ -73,7 +73,7 @@ def read_prompt(request: JSONObject) -> Prompt:
     digest, total = blake2b(digest_size=16), 0
     for kind, path, role, written in _walk(request, model):
         value = _normal(written)
-        tokens = _tokens(kind, value)
+        tokens = round(_tokens(kind, value) * model.token_multiple)
         if kind == "tools" and parts[-1].kind != "tools":
             tokens += TOOL_PREAMBLE_TOKENS
         total += tokens

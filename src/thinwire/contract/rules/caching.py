@@ -132,7 +132,9 @@ def cache_prefix_too_short(view: View) -> Iterator[Fault]:
         tokens = estimate_tokens(_prefix_bytes(view, path)) + TOOL_PREAMBLE_TOKENS * bool(
             view.tools
         )
-        if tokens * 1.3 >= minimum or (media and path[:1] not in (("tools",), ("system",))):
+        if tokens * 1.3 * view.model.token_multiple >= minimum or (
+            media and path[:1] not in (("tools",), ("system",))
+        ):
             return
         yield Fault(
             _marker(path),

@@ -182,7 +182,7 @@ def _conversion(path: Path, value: Any, shape: Shape) -> Fix | None:
         return safe("write it as an integer", put(path, int(value)))
     if expected == "string or array" and isinstance(value, dict) and "type" in value:
         return safe("put the block in an array", put(path, [value]))
-    if names == ("messages", "content", "content"):
+    if names == ("messages", "content", "content") and expected == "string or array":
         return safe("write the result as JSON text", put(path, as_json(value)))
     if isinstance(value, str):
         if path == ("stop_sequences",):

@@ -45,6 +45,9 @@ class _Comparison:
             return
         self._seen.add((id(old), id(new)))
         olds, news = _variants(self._old_root, old), _variants(self._new_root, new)
+        if not new:
+            yield from [Drift(False, path, "it may now be anything")] if old else []
+            return
         if olds or news:
             yield from self._of_unions(olds or {_tag(old): old}, news or {_tag(new): new}, path)
         if bool(olds) == bool(news):
@@ -59,7 +62,7 @@ class _Comparison:
                 yield from self.of(olds[tag], news[tag], f"{path}[{tag}]")
             elif tag in news:
                 yield Drift(False, path, f"may now be `{tag}`")
-            elif "any" not in news and not (tag == "integer" and "number" in news):
+            elif not _is_covered(olds[tag], news):
                 yield Drift(True, path, f"may no longer be `{tag}`")
 
     def _of_members(self, old: Any, new: Any, path: str) -> Iterator[Drift]:
@@ -68,7 +71,7 @@ class _Comparison:
         for name in sorted({*olds, *news, *was, *now}):
             place = f"{path}.{shown(name)}"
             if name in olds and name not in news:
-                yield Drift(True, place, "the field is gone")
+                yield Drift(True, place, "the field is gone" if news else "all fields are gone")
             elif name in now - was:
                 yield Drift(True, place, "the field is now required")
             elif name in was - now:
@@ -86,6 +89,13 @@ class _Comparison:
                 yield from self.of(before, after, f"{path}.*")
 
 
+def _is_covered(variant: Any, news: dict[str, Any]) -> bool:
+    """Whether a wider variant has taken the place of one that is gone."""
+    kind = member(variant, "type", str)
+    wider = (news.get(tag) for tag in ("any", kind, "number" if kind == "integer" else kind))
+    return any(node is not None and node.keys() <= {"type"} for node in wider)
+
+
 def _followed(root: Any, node: Any) -> dict[str, Any]:
     for _ in range(32):
         if not (target := resolve(root, member(node, "$ref", str))):
@@ -95,12 +105,12 @@ def _followed(root: Any, node: Any) -> dict[str, Any]:
 
 
 def _tag(node: dict[str, Any]) -> str:
-    """What tells a union's variants apart: a field with one value, or else the type."""
+    """What tells a union's variants apart: a field with set values, or else the type."""
     for name in ("type", "role"):
         field = member(node, "properties", dict).get(name)
         for option in (field, *member(field, "anyOf", list)):
-            if isinstance(option, dict) and len(values := _values(option) or ()) == 1:
-                return shown(next(iter(values)))
+            if isinstance(option, dict) and (values := _values(option)):
+                return shown(values[0])
     return shown(member(node, "type", str) or "any")
 
 

@@ -1,0 +1,143 @@
+# promtool test rules alerts_test.yml
+# Each alert is quiet before its fault, and fires after it.
+rule_files: [alerts.yml]
+evaluation_interval: 1m
+
+tests:
+  - interval: 1m
+    input_series:
+      - series: 'anthropic_rate_limit_remaining{model="m"}'
+        values: 900x10 50x20
+      - series: 'thinwire_rate_limit_tokens{model="m"}'
+        values: 1000x31
+      - series: 'thinwire_requests_total{model="m"}'
+        values: 0+1x31
+    alert_rule_test:
+      - {alertname: TokenQuotaLow, eval_time: 10m}
+      - {alertname: TokenQuotaLow, eval_time: 25m, exp_alerts: [{
+          exp_labels: {severity: warning, model: m},
+          exp_annotations: {summary: "Under a tenth of the upstream's token rate is left for m."}}]}
+
+  - interval: 1m
+    input_series:
+      - series: 'anthropic_sse_event_latency_seconds_bucket{event_type="content_block_delta",model="m",le="1.0"}'
+        values: 0+100x20 2000+50x30
+      - series: 'anthropic_sse_event_latency_seconds_bucket{event_type="content_block_delta",model="m",le="5.0"}'
+        values: 0+100x51
+      - series: 'anthropic_sse_event_latency_seconds_bucket{event_type="content_block_delta",model="m",le="+Inf"}'
+        values: 0+100x51
+    alert_rule_test:
+      - {alertname: EventLatencyHigh, eval_time: 20m}
+      - {alertname: EventLatencyHigh, eval_time: 45m, exp_alerts: [{
+          exp_labels: {severity: warning, model: m},
+          exp_annotations: {summary: "One delta in twenty from m takes over a second."}}]}
+
+  - interval: 1m
+    input_series:
+      - series: 'thinwire_budget_used{key="k",budget="usd_per_day"}'
+        values: 0+1x50
+      - series: 'thinwire_budget_limit{key="k",budget="usd_per_day"}'
+        values: 50x50
+    alert_rule_test:
+      - {alertname: BudgetNearlySpent, eval_time: 40m}
+      - {alertname: BudgetNearlySpent, eval_time: 47m, exp_alerts: [{
+          exp_labels: {severity: warning, key: k, budget: usd_per_day},
+          exp_annotations: {summary: "k has used over 90% of its usd_per_day."}}]}
+
+  - interval: 1m
+    input_series:
+      - series: 'thinwire_cost_usd_total{key="k"}'
+        values: 0+1x400 400+5x60
+      - series: 'thinwire_tokens_total{key="k"}'
+        values: 0+100x500
+    alert_rule_test:
+      - {alertname: CostPerTokenJump, eval_time: 400m}
+      - {alertname: CostPerTokenJump, eval_time: 440m, exp_alerts: [{
+          exp_labels: {severity: warning, key: k},
+          exp_annotations: {summary: "A token costs k over twice what it did. Look at its model and cache."}}]}
+
+  - interval: 1m
+    input_series:
+      - series: 'thinwire_cost_usd_total{key="k"}'
+        values: 0+1x400 400+5x60
+      - series: 'thinwire_requests_total{key="k",ending="complete"}'
+        values: 0+100x500
+    alert_rule_test:
+      - {alertname: CostPerRequestJump, eval_time: 400m}
+      - {alertname: CostPerRequestJump, eval_time: 440m, exp_alerts: [{
+          exp_labels: {severity: warning, key: k},
+          exp_annotations: {summary: "A request costs k over twice what it did."}}]}
+
+  - interval: 1m
+    input_series:
+      - series: 'thinwire_tokens_total{key="k",kind="cache_read_input"}'
+        values: 0+900x400 360000x60
+      - series: 'thinwire_tokens_total{key="k",kind="input"}'
+        values: 0+100x400 40000+1000x60
+    alert_rule_test:
+      - {alertname: CacheHitRateCollapsed, eval_time: 400m}
+      - {alertname: CacheHitRateCollapsed, eval_time: 445m, exp_alerts: [{
+          exp_labels: {severity: warning, key: k},
+          exp_annotations: {summary: "The cache hit rate of k has halved. Run `thinwire cache explain`."}}]}
+
+  - interval: 1m
+    input_series:
+      - series: 'thinwire_requests_total{ending="complete"}'
+        values: 0+100x40
+      - series: 'thinwire_requests_total{ending="cut"}'
+        values: 0+1x20 20+20x20
+    alert_rule_test:
+      - {alertname: ErrorRateHigh, eval_time: 20m}
+      - {alertname: ErrorRateHigh, eval_time: 35m, exp_alerts: [{
+          exp_labels: {severity: critical},
+          exp_annotations: {summary: "Over 5% of forwarded requests fail."}}]}
+
+  - interval: 1m
+    input_series:
+      - series: 'thinwire_breaker_open{upstream="u"}'
+        values: 0 1 0 0 1x9
+    alert_rule_test:
+      - {alertname: BreakerOpen, eval_time: 2m}
+      - {alertname: BreakerOpen, eval_time: 8m, exp_alerts: [{
+          exp_labels: {severity: critical, upstream: u},
+          exp_annotations: {summary: "The upstream u is failing."}}]}
+
+  - interval: 1m
+    input_series:
+      - series: 'thinwire_model_changes_total{model="m"}'
+        values: 0x9 1x9
+    alert_rule_test:
+      - {alertname: ModelDrift, eval_time: 8m}
+      - {alertname: ModelDrift, eval_time: 12m, exp_alerts: [{
+          exp_labels: {severity: warning, model: m},
+          exp_annotations: {summary: "Another model now answers to m."}}]}
+
+  - interval: 1m
+    input_series:
+      - series: 'thinwire_ledger_up'
+        values: 1x4 0x9
+    alert_rule_test:
+      - {alertname: LedgerDown, eval_time: 4m}
+      - {alertname: LedgerDown, eval_time: 8m, exp_alerts: [{
+          exp_labels: {severity: critical},
+          exp_annotations: {summary: "The ledger does not answer, so keys with limits are refused."}}]}
+
+  - interval: 1m
+    input_series:
+      - series: 'thinwire_config_broken'
+        values: 0x4 1x9
+    alert_rule_test:
+      - {alertname: ConfigBroken, eval_time: 4m}
+      - {alertname: ConfigBroken, eval_time: 8m, exp_alerts: [{
+          exp_labels: {severity: warning},
+          exp_annotations: {summary: "The config file is broken, so its changes, revocations too, are not in force."}}]}
+
+  - interval: 1m
+    input_series:
+      - series: 'thinwire_audit_dropped_total'
+        values: 0x4 3x9
+    alert_rule_test:
+      - {alertname: AuditLinesDropped, eval_time: 4m}
+      - {alertname: AuditLinesDropped, eval_time: 8m, exp_alerts: [{
+          exp_labels: {severity: warning},
+          exp_annotations: {summary: "Audit lines are being dropped. Look at the disk."}}]}

@@ -1,0 +1,117 @@
+import copy
+import json
+
+import jsonschema_rs
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tests.support.conversations import (
+    JPEG,
+    PNG,
+    assistant,
+    call,
+    chat,
+    closed,
+    image,
+    result,
+    text,
+    thought,
+    tool,
+    user,
+)
+from tests.support.strategies import damaged_conversations, json_values, mutated_requests
+from tests.support.wire import request
+from thinwire import check, check_tools, repair, to_strict
+
+
+def errors(request, **terms):
+    return [finding for finding in check(request, **terms) if finding.severity == "error"]
+
+
+def test_a_missing_result_gets_the_same_bytes_on_every_later_turn():
+    history = [user("Hi"), assistant(call()), user("Well?")]
+    assert not repair(chat(*history)).changes
+    first = repair(chat(*history), unsafe=True).request["messages"]
+    later = repair(chat(*history, assistant("Sorry"), user("Go on")), unsafe=True).request
+    assert json.dumps(later["messages"][:3]) == json.dumps(first)
+    inserted, kept = first[2]["content"]
+    assert (inserted["is_error"], "unknown" in inserted["content"], kept) == (
+        True,
+        True,
+        text("Well?"),
+    )
+
+
+def test_fixes_keep_the_users_content():
+    def content(request, **options):
+        return repair(request, **options).request["messages"][-1]["content"]
+
+    assert content(request([result(), text()]), unsafe=True) == [text("42"), text()]
+    assert content(chat(user("Hi"), assistant(call()), user(text(), result()))) == [
+        result(),
+        text(),
+    ]
+    assert content(request("a\ud83d")) == "a\ufffd"
+    assert content(request([image(JPEG)])) == [image(JPEG, "image/jpeg")]
+    assert content(request([image(f"data:image/gif;base64,{PNG}", "image/gif")])) == [image()]
+
+
+def test_a_fix_before_bound_thinking_is_declined_or_takes_the_thinking_too():
+    history = [user(text(), text("")), assistant(thought(), text()), user("More")]
+    declined = repair(chat(*history, model="claude-fable-5-2"))
+    assert (declined.changes, declined.request["messages"]) == ([], history)
+    assert "signed thinking" in declined.remaining[0].help
+    dropped = repair(chat(*history, model="claude-fable-5-2"), unsafe=True)
+    assert dropped.request["messages"][:2] == [user(text()), assistant(text())]
+    unbound = repair(chat(*history, model="claude-opus-5"))
+    assert unbound.request["messages"][:2] == [user(text()), history[1]]
+
+
+def test_one_bad_mcp_tool_in_a_hundred_is_named_and_flattened():
+    branches = [{"properties": {n: {"type": "string"}}, "required": [n]} for n in ("id", "path")]
+    tools = [tool(f"t{n}") for n in range(100)]
+    tools[57] = tool("open_file", anyOf=branches)
+    listing = {"tools": [{"name": t["name"], "inputSchema": t["input_schema"]} for t in tools]}
+    (finding,) = check_tools(listing)
+    assert (finding.path, "open_file" in finding.message) == ("tools.57.inputSchema.anyOf", True)
+    done = repair(request(tools=tools), unsafe=True)
+    assert list(done.request["tools"][57]["input_schema"]["properties"]) == ["id", "path"]
+    assert "no longer required: id, path" in done.changes[0].description
+
+
+def test_to_strict_says_what_it_gave_up():
+    properties = {
+        "age": {"type": "integer", "minimum": 0},
+        "pet": {"oneOf": [{"type": "string"}, {"properties": {"name": {"type": "string"}}}]},
+        "child": {"$ref": "#"},
+    }
+    schema = {"type": "object", "properties": properties}
+    before, strict = copy.deepcopy(schema), to_strict(schema)
+    assert schema == before
+    assert not check_tools([tool(strict=True, **strict.schema)])
+    assert [loss.split(":")[0] for loss in strict.lost] == [f"properties.{n}" for n in properties]
+    assert strict.schema["properties"]["age"]["description"] == "(minimum: 0)"
+    assert jsonschema_rs.is_valid(strict.schema, {"age": 1, "pet": {"name": "x"}})
+    assert to_strict({"type": "object", **closed(a={"type": "string"})}).lost == []
+
+
+@settings(max_examples=400)
+@given(damaged_conversations())
+def test_unsafe_repair_always_gives_a_valid_request_and_settles(damaged):
+    before = copy.deepcopy(damaged)
+    once = repair(damaged, unsafe=True)
+    assert damaged == before
+    assert not errors(once.request)
+    twice = repair(once.request, unsafe=True)
+    assert (twice.request, twice.changes) == (once.request, [])
+    safe = repair(damaged)
+    assert all(change.safe for change in safe.changes)
+    assert not repair(safe.request).changes
+
+
+@settings(max_examples=500)
+@given(json_values | mutated_requests() | st.binary(), st.sampled_from(["messages", "batch"]))
+def test_no_json_value_makes_the_checker_raise(value, endpoint):
+    done = repair(value, unsafe=True, endpoint=endpoint)
+    assert done.changes or done.remaining == check(value, endpoint=endpoint)
+    assert isinstance(check_tools(value), list)

@@ -1,0 +1,17 @@
+import json
+import shutil
+import subprocess
+
+import pytest
+
+from thinwire.simulator import Cut
+
+
+def test_the_official_typescript_sdk(gateway, simulator, request):
+    folder = request.path.parent / "typescript"
+    if not (shutil.which("node") and (folder / "node_modules").exists()):
+        pytest.skip("the TypeScript SDK is not installed: run `make node`")
+    gateway.configure(simulator.url, key={"check": "reject"})
+    simulator.script("Whole", "Streamed", Cut())
+    output = subprocess.check_output(["node", folder / "calls.mjs", gateway.url, gateway.secret])
+    assert json.loads(output) == ["Whole", "Streamed", "APIError", "BadRequestError", True]
