@@ -37,7 +37,17 @@ def test_chat_endpoint(thinwire_simulator):
 
 
 def test_overload(tmp_path):
-    command = [sys.executable, "-m", "pytest", "-p", "thinwire", EXAMPLES / "test_overload.py"]
+    command = [
+        sys.executable,
+        "-m",
+        "pytest",
+        "-p",
+        "thinwire",
+        "-c",
+        os.devnull,
+        "--rootdir=.",
+        EXAMPLES / "test_overload.py",
+    ]
     environment = os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
     assert subprocess.run(command, cwd=tmp_path, env=environment, check=False).returncode == 0
 

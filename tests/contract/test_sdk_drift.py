@@ -2,6 +2,9 @@ from thinwire import request_schema
 from thinwire.contract.schemas.compare import compare_schemas
 from thinwire.integrations._sdk_types import sdk_request_schema
 
+# The SDK has one type for each of these tools, where we have one for each of its two names.
+TWO_NAMES = ("bm25].type", "regex].type")
+
 
 def lacking(ours):
     """Not the bounds that only we know, nor the inside of an object that we leave undescribed."""
@@ -9,7 +12,7 @@ def lacking(ours):
         drift.path
         for drift in compare_schemas(sdk_request_schema(), ours, "request")
         if drift.message.endswith(" is gone") or drift.message.startswith("may no longer be")
-        if not drift.path.endswith(".input_schema")
+        if ".input_schema" not in drift.path and not drift.path.endswith(TWO_NAMES)
     ]
 
 

@@ -22,7 +22,8 @@ class RedisServer:
         self.process = subprocess.Popen(
             [
                 *("redis-server", "--port", str(self.port), "--bind", "127.0.0.1"),
-                *("--dir", self._folder, "--save", "", "--appendonly", "yes", *self._options),
+                *("--dir", self._folder, "--save", "", "--appendonly", "yes"),
+                *("--appendfsync", "always", *self._options),
             ],
             stdout=subprocess.DEVNULL,
         )

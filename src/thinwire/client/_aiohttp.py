@@ -3,8 +3,10 @@
 import asyncio
 import io
 import socket
+import ssl
 import weakref
 from collections.abc import AsyncGenerator
+from functools import lru_cache
 from typing import Any, Final
 
 import aiohttp
@@ -15,25 +17,41 @@ from thinwire.client._route import Route
 from thinwire.client._timing import Deadlines
 from thinwire.client._transport import Request, response_info, socket_options
 
-_FAILURES: Final = (aiohttp.ClientError, HttpProcessingError, OSError)
-# aiohttp writes bytes in one go, and a file piece by piece, which lets other tasks run.
+FAILURES: Final = (aiohttp.ClientError, HttpProcessingError, OSError)
 _LARGE_BODY_BYTES: Final = 1024 * 1024
 
 _Keeper = AsyncGenerator[aiohttp.ClientSession, None]
 
 
-def new_socket(address: tuple[Any, ...]) -> socket.socket:
+def _new_socket(address: tuple[Any, ...]) -> socket.socket:
     sock = socket.socket(*address[:3])
     for option in socket_options():
         sock.setsockopt(*option)
     return sock
 
 
+@lru_cache(maxsize=256)
+def url_of(base_url: str, target: str) -> URL:
+    """With `target` left exactly as it is quoted."""
+    return URL(str(URL(base_url)).rstrip("/") + target, encoded=True)
+
+
+@lru_cache(maxsize=16)
+def connect_timeout(seconds: float | None) -> aiohttp.ClientTimeout:
+    """aiohttp's default would also end any call after five minutes."""
+    return aiohttp.ClientTimeout(total=None, connect=seconds)
+
+
+def payload_of(body: bytes | None) -> bytes | io.BytesIO | None:
+    """aiohttp writes bytes in one go, and a file piece by piece, which lets other tasks run."""
+    return io.BytesIO(body) if body and len(body) > _LARGE_BODY_BYTES else body or None
+
+
 async def read_chunk(content: aiohttp.StreamReader) -> bytes:
     """aiohttp reports a break ahead of the bytes that came before it. This gives those first."""
     try:
         return await content.readany()
-    except _FAILURES:
+    except FAILURES:
         if not content._buffer:
             raise
         rest = b"".join(content._buffer)
@@ -41,14 +59,19 @@ async def read_chunk(content: aiohttp.StreamReader) -> bytes:
         return rest
 
 
+def new_session(tls: ssl.SSLContext | bool = True) -> aiohttp.ClientSession:
+    return aiohttp.ClientSession(
+        # aiohttp's default of 100 connections would queue the 101st stream.
+        connector=aiohttp.TCPConnector(limit=0, ssl=tls, socket_factory=_new_socket),
+        cookie_jar=aiohttp.DummyCookieJar(),
+        skip_auto_headers=("content-type", "accept", "accept-encoding", "user-agent"),
+    )
+
+
 async def _keep_session(route: Route) -> _Keeper:
     """A loop closes its async generators as it ends, so the session never outlives its loop."""
     uses_tls = route.is_tls or (route.proxy or "").startswith("https:")
-    connector = aiohttp.TCPConnector(
-        limit=0, ssl=route.tls if uses_tls else True, socket_factory=new_socket
-    )
-    jar = aiohttp.DummyCookieJar()
-    async with aiohttp.ClientSession(connector=connector, cookie_jar=jar) as session:
+    async with new_session(route.tls if uses_tls else True) as session:
         yield session
 
 
@@ -56,7 +79,6 @@ class AiohttpTransport:
     def __init__(self, route: Route) -> None:
         self._route = route
         self._forwarded = route.proxy is not None and not route.is_tls
-        self._origin = str(URL(route.origin))
         self._proxy = URL(route.proxy) if route.proxy else None
         self._sessions: dict[asyncio.AbstractEventLoop, tuple[aiohttp.ClientSession, _Keeper]] = {}
         weakref.finalize(self, self._sessions.clear)  # a dropped keeper is closed by its loop
@@ -72,13 +94,13 @@ class AiohttpTransport:
         return self._sessions[loop][0]
 
     async def send(self, request: Request, deadlines: Deadlines) -> "_Response":
-        session, route, body = await self._session(), self._route, request.body
+        session, route = await self._session(), self._route
         try:
             async with asyncio.timeout(deadlines.wait_s()) as limit:
                 response = await session.request(
                     request.method,
-                    URL(self._origin + request.target, encoded=True),
-                    data=io.BytesIO(body) if body and len(body) > _LARGE_BODY_BYTES else body,
+                    url_of(route.origin, request.target),
+                    data=payload_of(request.body),
                     headers=(
                         request.headers | route.proxy_headers
                         if self._forwarded
@@ -87,11 +109,11 @@ class AiohttpTransport:
                     allow_redirects=False,
                     proxy=self._proxy,
                     proxy_headers=route.proxy_headers or None,
-                    timeout=aiohttp.ClientTimeout(total=None, connect=request.timeout.connect_s),
+                    timeout=connect_timeout(request.timeout.connect_s),
                 )
         except aiohttp.ConnectionTimeoutError:
             raise deadlines.expired("connect") from None
-        except _FAILURES as error:
+        except FAILURES as error:
             # Not chained: some of aiohttp's errors hold the request's headers, and so the key.
             raise (deadlines.expired() if limit.expired() else route.failure(error)) from None
         return _Response(response, route, deadlines)
@@ -121,7 +143,7 @@ class _Response:
                 if self._timer is None or due < self._timer.when():
                     self._set_timer(due)
             return await read_chunk(content)
-        except _FAILURES as error:
+        except FAILURES as error:
             raise self._route.failure(error) from None
         finally:
             self._read_due = None

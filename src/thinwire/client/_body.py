@@ -10,9 +10,12 @@ from typing import Any, Literal, get_args
 import msgspec
 
 from thinwire.client._observer import logger
-from thinwire.contract import Change, ContractError, Finding, Policy, Repair, check, repair
+from thinwire.contract import Change, ContractError, Finding, Policy, Repair, check
+from thinwire.contract.checker import check_under
 from thinwire.contract.findings import Endpoint
 from thinwire.contract.refusals import repair_refused
+from thinwire.contract.repairer import repair_under
+from thinwire.contract.view import Setting
 from thinwire.protocol.api import LATEST_VERSION, JSONObject, split_betas
 from thinwire.protocol.encoding import to_json
 from thinwire.protocol.errors import BadRequestError
@@ -34,7 +37,7 @@ class Vetting:
 class Body:
     findings: Sequence[Finding] = ()
     changes: Sequence[Change] = ()
-    _repair_terms: JSONObject | None = None
+    _repair_terms: tuple[Setting, Policy | None, bool] | None = None
     """Set while one more repair, after a refusal, is allowed."""
 
     def __init__(self, request: JSONObject) -> None:
@@ -42,33 +45,30 @@ class Body:
 
     def _set(self, request: JSONObject) -> None:
         try:
-            content = to_json(request)
+            self.content = msgspec.json.encode(request)
+            self._sound_bytes = len(self.content)
         except RecursionError:
             raise ContractError(check(request)) from None
-        except TypeError:
+        except (TypeError, UnicodeEncodeError):
             request = msgspec.to_builtins(request, enc_hook=_plain)
-            content = to_json(request)
-        self.request, self.content = request, content
+            self.content, self._sound_bytes = to_json(request), 0
+        self.request = request
 
     def vet(self, settings: Vetting, headers: Mapping[str, str], endpoint: Endpoint) -> None:
         """Check the body, and repair it or raise `ContractError` if the mode says so."""
         if settings.check == "off":
             return
-        terms: JSONObject = {
-            "version": headers.get("anthropic-version", LATEST_VERSION),
-            "betas": split_betas(headers.get("anthropic-beta", "")),
-            "endpoint": endpoint,
-            "policy": settings.policy,
-        }
-        self.findings = check(self.request, **terms)
+        betas = split_betas(headers.get("anthropic-beta", ""))
+        setting = Setting(headers.get("anthropic-version", LATEST_VERSION), betas, endpoint)
+        self.findings = check_under(self.request, setting, settings.policy, self._sound_bytes)
         if self._has_errors():
             # Judge what is sent: an enum, a dataclass or bytes may have become valid JSON.
             self.request = json.loads(self.content)
-            self.findings = check(self.request, **terms)
+            self.findings = check_under(self.request, setting, settings.policy)
         if settings.check == "repair":
-            self._repair_terms = terms = terms | {"unsafe": settings.unsafe_repairs}
+            self._repair_terms = terms = (setting, settings.policy, settings.unsafe_repairs)
             if self._has_errors():
-                self._adopt(repair(self.request, **terms))
+                self._adopt(repair_under(self.request, *terms))
         if self._has_errors():
             if settings.check != "observe":
                 raise ContractError(self.findings)
@@ -80,7 +80,7 @@ class Body:
         terms, self._repair_terms = self._repair_terms, None
         if terms is None:
             return False
-        return self._adopt(repair_refused(self.request, str(error.api_message), **terms))
+        return self._adopt(repair_refused(self.request, str(error.api_message), *terms))
 
     def _has_errors(self) -> bool:
         return bool(self.findings) and self.findings[0].severity == "error"

@@ -63,16 +63,22 @@ def check(
     `betas=None` leaves betas unjudged; a sequence means exactly those. With `endpoint="batch"`
     the request is a whole batch or the `params` of one entry. No request makes this raise.
     """
-    setting = setting_of(version, betas, endpoint)
+    return check_under(request, setting_of(version, betas, endpoint), policy)
+
+
+def check_under(
+    request: object, setting: Setting, policy: Policy | None, size_bytes: int = 0
+) -> list[Finding]:
     try:
+        body, parsed_bytes = parse_sized(request)
         findings = [
             verdict.finding(prefix)
-            for prefix, part, shape in parts(parse(request), endpoint)
-            for verdict in judge(view_of(part, shape, setting), policy or DEFAULT_POLICY)
+            for prefix, view in views(body, setting, size_bytes or parsed_bytes)
+            for verdict in judge(view, policy or DEFAULT_POLICY)
         ]
     except Unreadable as unreadable:
         return [unreadable.verdict.finding()]
-    return errors_first(findings)
+    return findings and errors_first(findings)
 
 
 def errors_first(findings: list[Finding]) -> list[Finding]:
@@ -88,24 +94,30 @@ def setting_of(version: str, betas: Sequence[str] | None, endpoint: Endpoint) ->
 
 
 def parse(request: object) -> JSONObject:
+    return parse_sized(request)[0]
+
+
+def parse_sized(request: object) -> tuple[JSONObject, int]:
+    """With its size, if it came as bytes that hold no lone surrogate, and otherwise with zero."""
+    size_bytes = 0
     if isinstance(request, (bytes, bytearray, memoryview)):
         try:
-            request = _decode(request)
+            request, size_bytes = _decode(request)
         except RecursionError:
             raise Unreadable("too-deep", nesting_fault(())) from None
         except ValueError as error:
             raise Unreadable("invalid-json", syntax_fault(error)) from None
     if not isinstance(request, dict):
         raise Unreadable("invalid-json", syntax_fault(None))
-    return request
+    return request, size_bytes
 
 
-def _decode(content: bytes | bytearray | memoryview) -> Any:
+def _decode(content: bytes | bytearray | memoryview) -> tuple[Any, int]:
     try:
-        return msgspec.json.decode(content)
+        return msgspec.json.decode(content), len(content)
     except ValueError:
         # The standard parser lets a lone surrogate through, so that a rule can give its path.
-        return json.loads(bytes(content).decode(), parse_constant=_refuse_constant)
+        return json.loads(bytes(content).decode(), parse_constant=_refuse_constant), 0
 
 
 def _refuse_constant(name: str) -> None:
@@ -123,9 +135,14 @@ def parts(body: JSONObject, endpoint: Endpoint) -> Iterator[tuple[Path, JSONObje
             yield ("requests", index, "params"), entry["params"], REQUESTS[endpoint]
 
 
-def view_of(body: JSONObject, shape: Object, setting: Setting) -> View:
+def views(body: JSONObject, setting: Setting, size_bytes: int) -> Iterator[tuple[Path, View]]:
+    for prefix, part, shape in parts(body, setting.endpoint):
+        yield prefix, view_of(part, shape, setting, 0 if prefix else size_bytes)
+
+
+def view_of(body: JSONObject, shape: Object, setting: Setting, size_bytes: int = 0) -> View:
     try:
-        return View(body, shape, setting)
+        return View(body, shape, setting, size_bytes)
     except RecursionError:
         raise Unreadable("too-deep", nesting_fault(())) from None
 
@@ -134,10 +151,11 @@ def judge(view: View, policy: Policy, limit: int | None = MAX_FINDINGS_PER_RULE)
     """The faults of a request, in the order of the rules."""
     verdicts = []
     for entry in _rules_for(frozenset(view.features), policy):
-        for count, fault in enumerate(entry.check(view)):
+        count = 0
+        for fault in entry.check(view):
             if count == limit:
                 break
-            code = entry.rule.code
+            code, count = entry.rule.code, count + 1
             is_error = (fault.sure and entry.rule.severity == "error") or code in policy.promote
             verdicts.append(Verdict(code, is_error, fault))
     return verdicts

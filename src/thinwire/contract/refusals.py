@@ -5,15 +5,14 @@ or corrects what we believe of the model. The rules then decide what, if anythin
 """
 
 import re
-from collections.abc import Sequence
 from typing import Any, Final
 
 import msgspec
 
-from thinwire.contract.checker import setting_of
-from thinwire.contract.findings import Endpoint, Repair
+from thinwire.contract.findings import Repair
 from thinwire.contract.policy import DEFAULT_POLICY, Policy
 from thinwire.contract.repairer import repair_under
+from thinwire.contract.view import Setting
 from thinwire.contract.wording import shown
 from thinwire.protocol.api import JSONObject
 from thinwire.protocol.catalogue import Model, find_model
@@ -51,14 +50,7 @@ _OUTPUT_LIMIT: Final = re.compile(r"max_tokens: \d+ > (\d{1,9})")
 
 
 def repair_refused(
-    request: JSONObject,
-    refusal: str,
-    *,
-    version: str,
-    betas: Sequence[str] | None,
-    endpoint: Endpoint = "messages",
-    policy: Policy | None = None,
-    unsafe: bool = False,
+    request: JSONObject, refusal: str, setting: Setting, policy: Policy | None, unsafe: bool
 ) -> Repair:
     """Repair `request` in the light of the message of the 400 that it got."""
     policy = policy or DEFAULT_POLICY
@@ -68,7 +60,6 @@ def repair_refused(
     facts = {k: v for text, f in _FACT_OF_WORDING.items() if text in refusal for k, v in f.items()}
     if limit := _OUTPUT_LIMIT.search(refusal):
         facts["max_output_tokens"] = int(limit[1])
-    setting = setting_of(version, betas, endpoint)
     if facts:
         model = find_model(request.get("model")) or Model(id=shown(request.get("model")))
         setting = msgspec.structs.replace(setting, model=msgspec.structs.replace(model, **facts))

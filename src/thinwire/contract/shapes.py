@@ -67,9 +67,14 @@ class Shape:
     def look_inside(self, value: Any, path: Path, found: list[Mismatch]) -> None:
         """Inspect a value that is of the right JSON type."""
 
+    @cached_property
+    def _holder(self) -> Any:
+        """msgspec compiles a struct's types once, and any other type on every call."""
+        return msgspec.defstruct("Holder", [("value", self.native)], array_like=True, gc=False)
+
     def fits(self, value: Any) -> bool:
         try:
-            msgspec.convert(value, self.native)
+            msgspec.convert((value,), self._holder)
         except (ValueError, OverflowError):
             return False
         return True
@@ -218,7 +223,12 @@ class Object(Shape):
             if name != tag_field
         ]
         return msgspec.defstruct(
-            "Object", fields, tag_field=tag_field, tag=tag, forbid_unknown_fields=not self.open
+            "Object",
+            fields,
+            tag_field=tag_field,
+            tag=tag,
+            forbid_unknown_fields=not self.open,
+            gc=False,
         )
 
     def schema(self) -> JSONObject:

@@ -64,19 +64,23 @@ class Turn(msgspec.Struct):
 
 
 class View:
-    def __init__(self, raw: JSONObject, shape: Object, setting: Setting) -> None:
+    def __init__(
+        self, raw: JSONObject, shape: Object, setting: Setting, size_bytes: int = 0
+    ) -> None:
+        """`size_bytes` is given for what is known to be sound JSON, which saves a pass over it."""
         self.raw = raw
         self.version, self.betas, self.endpoint = setting.version, setting.betas, setting.endpoint
         self.features = {"request"}
         """What the request has: fields, `block:` types, mismatches. Rules are chosen by these."""
         try:
-            self.size_bytes = len(pack(raw))
+            self.size_bytes = size_bytes or len(pack(raw))
         except (ValueError, OverflowError):
             self.size_bytes = size_of(raw)
             self.features.add("unencodable")
 
         self.mismatches: list[Mismatch] = []
-        shape.look_inside(raw, (), self.mismatches)
+        if "tools" in raw or not shape.fits(raw):  # a built-in tool never fits
+            shape.look_inside(raw, (), self.mismatches)
         self.body = body = self._trusted_part(shape) if self.mismatches else raw
         self.features.update(body)
 
@@ -85,6 +89,7 @@ class View:
         self.tools: Sequence[JSONObject] = body.get("tools", ())
         self.turns: list[Turn] = []
         self.system_messages: list[int] = []
+        self.empty_messages: list[int] = []
         self.blocks: defaultdict[Any, list[Placed]] = defaultdict(list)
         """Blocks by type, from `system`, the messages and inside other blocks."""
         self.marked: list[Placed] = []
@@ -128,12 +133,24 @@ class View:
         for index, tool in enumerate(self.tools):
             if tool.get("cache_control"):
                 self.marked.append((("tools", index), tool))
-        self._index_inner(("system",), self.body.get("system"))
+        if "system" in self.body:
+            self._index_inner(("system",), self.body["system"])
         self._index_messages()
         if self.body.get("cache_control"):
             self.marked.append(((), self.body))
 
         self.features.update([_BLOCK_FEATURES.get(kind, "block:?") for kind in self.blocks])
+        self.blank_texts = [
+            placed
+            for placed in self.blocks.get("text", ())
+            if not (text := placed[1].get("text", "missing")) or text.isspace()
+        ]
+        if self.blank_texts:
+            self.features.add("blank-text")
+        if self.empty_messages:
+            self.features.add("empty-message")
+        if self.turns and self.turns[-1].role == "assistant":
+            self.features.add("assistant-last")
         if self.marked:
             self.features.add("cache-marker")
         if self.system_messages:
@@ -158,6 +175,7 @@ class View:
 
             content = message.get("content")
             if not content:
+                self.empty_messages.append(index)
                 continue
             placed: Placed
             if isinstance(content, str):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Final
 
 from thinwire.contract.edits import Path
@@ -25,7 +26,12 @@ def listed(names: Iterable[str]) -> str:
 
 def near_miss(name: object, known: Iterable[str]) -> str | None:
     """The known name that `name` is probably a misspelling of."""
+    return _closest(shown(name).lower(), tuple(known))
+
+
+@lru_cache(maxsize=256)  # a service with a field that is new to us sends it in every request
+def _closest(name: str, known: tuple[str, ...]) -> str | None:
     from difflib import get_close_matches
 
-    matches = get_close_matches(shown(name).lower(), list(known), n=1, cutoff=0.75)
+    matches = get_close_matches(name, known, n=1, cutoff=0.75)
     return matches[0] if matches else None

@@ -1,7 +1,7 @@
 """One request, as the phases hand it on."""
 
 import asyncio
-import os
+import random
 import time
 from collections.abc import Awaitable, Iterable, Mapping
 from typing import Any, Final, Literal
@@ -84,7 +84,8 @@ class Call:
 
     def __init__(self, scope: Scope, receive: Receive, send: Send, settings: Settings) -> None:
         self.scope, self.receive, self.send, self.settings = scope, receive, send, settings
-        self.id = "req_tw" + os.urandom(11).hex()
+        # In order of time, so that a ledger's writes fall close together.
+        self.id = f"req_tw{time.time_ns() >> 20:x}{random.getrandbits(64):016x}"
         self.started_s = time.monotonic()
         self.route: Route | None = find_route(scope["method"], scope["raw_path"])
         self.headers: dict[bytes, bytes] = dict(scope["headers"])

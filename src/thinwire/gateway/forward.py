@@ -7,7 +7,7 @@ from typing import Final
 
 import aiohttp
 
-from thinwire.client._aiohttp import read_chunk
+from thinwire.client._aiohttp import FAILURES, new_session, read_chunk
 from thinwire.gateway import transport
 from thinwire.gateway.call import Call
 from thinwire.gateway.config import Upstream
@@ -48,7 +48,7 @@ class Forwarder:
     def __init__(self, metrics: GatewayMetrics) -> None:
         self.upstreams = Upstreams()
         self._metrics = metrics
-        self._session = transport.new_session()
+        self._session = new_session()
 
     async def close(self) -> None:
         await self._session.close()
@@ -122,7 +122,7 @@ class Forwarder:
         except BaseException as error:
             if response is not None:
                 response.close()
-            if not isinstance(error, (*transport.FAILURES, APIResponseValidationError)):
+            if not isinstance(error, (*FAILURES, APIResponseValidationError)):
                 raise
             raise _unreachable(call, error, had_headers=response is not None) from None
 

@@ -10,7 +10,7 @@ from typing import Any, Final
 import msgspec
 
 from thinwire.contract import Change, Finding, Policy
-from thinwire.contract.checker import Unreadable, errors_first, judge, parse, parts, view_of
+from thinwire.contract.checker import Unreadable, errors_first, judge, parse_sized, views
 from thinwire.contract.edits import ARRAY, CONTAINER
 from thinwire.contract.repairer import repair_under
 from thinwire.contract.view import Setting, View, size_of
@@ -21,7 +21,16 @@ MAX_JSON_VALUES: Final = 10_000_000
 _CALLER_RUN_TOOLS: Final = ("bash", "text_editor", "memory", "computer", "browser", "wait")
 # The user's own data, or the record of an earlier turn, where `model` is only a word.
 _NOT_SETTINGS: Final = frozenset(
-    {"messages", "system", "input_schema", "input_examples", "schema", "input", "metadata"}
+    {
+        "requests",
+        "messages",
+        "system",
+        "input_schema",
+        "input_examples",
+        "schema",
+        "input",
+        "metadata",
+    }
 )
 _PLAIN_BLOCKS: Final = frozenset(
     {"text", "image", "document", "tool_use", "tool_result", "thinking", "fallback"}
@@ -70,8 +79,8 @@ def inspect(body: bytes, terms: Terms) -> Inspection:
         message = f"the body has over {MAX_JSON_VALUES:,} JSON values"
         return Inspection(findings=[Finding("too-deep", "error", "", message, "split it", message)])
     try:
-        request = parse(body)
-        found = _survey(request, len(body), terms)
+        request, sound_bytes = parse_sized(body)
+        found = _survey(request, len(body), terms, sound_bytes)
         if terms.repairs and found.findings and found.findings[0].severity == "error":
             done = repair_under(request, terms.setting, terms.policy, terms.unsafe)
             if done.changes:
@@ -84,13 +93,12 @@ def inspect(body: bytes, terms: Terms) -> Inspection:
     return found
 
 
-def _survey(request: JSONObject, size_bytes: int, terms: Terms) -> Inspection:
+def _survey(request: JSONObject, size_bytes: int, terms: Terms, sound_bytes: int = 0) -> Inspection:
     model = request.get("model")
     found = Inspection(True, model=model if isinstance(model, str) else "", text_bytes=size_bytes)
     findings: list[Finding] = []
     others: list[str] = []
-    for prefix, part, shape in parts(request, terms.setting.endpoint):
-        view = view_of(part, shape, terms.setting)
+    for prefix, view in views(request, terms.setting, sound_bytes):
         if terms.policy:
             findings += [verdict.finding(prefix) for verdict in judge(view, terms.policy)]
         others += _other_models(view, is_entry=bool(prefix))
@@ -107,7 +115,7 @@ def _other_models(view: View, *, is_entry: bool) -> Iterator[str]:
         yield str(request.get("model"))
     if isinstance(request.get("fallbacks"), str):
         yield ANY_MODEL
-    pending = [v for k, v in request.items() if k not in _NOT_SETTINGS and k != "requests"]
+    pending = [v for k, v in request.items() if isinstance(v, CONTAINER) and k not in _NOT_SETTINGS]
     for kind, placed in view.blocks.items():
         if kind not in _PLAIN_BLOCKS:
             pending += [block for _, block in placed]

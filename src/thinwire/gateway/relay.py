@@ -9,11 +9,11 @@ import time
 from collections.abc import Awaitable, Callable
 from typing import Final
 
-from thinwire.client._aiohttp import read_chunk
+from thinwire.client._aiohttp import FAILURES, read_chunk
 from thinwire.gateway import model_list
 from thinwire.gateway.call import Call
 from thinwire.gateway.forward import Answer, Unreachable
-from thinwire.gateway.transport import FAILURES, relayed_headers
+from thinwire.gateway.transport import relayed_headers
 from thinwire.protocol.errors import APIResponseValidationError
 from thinwire.protocol.sse import PING, Framer
 from thinwire.telemetry.metrics import Metrics

@@ -1,6 +1,7 @@
 """Starts the gateway. Whatever can be wrong is found here, before any worker is."""
 
 import asyncio
+import gc
 import logging
 import os
 import tempfile
@@ -102,7 +103,12 @@ def _start_worker(
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     log.setLevel(logging.INFO)
     Connection.request_s = request_s
-    return Gateway(path, simulator_url, admin_port)
+    gateway = Gateway(path, simulator_url, admin_port)
+    # A parsed request is thousands of containers, and each 700 would start a collection that
+    # finds nothing. What is loaded by now will never be garbage.
+    gc.freeze()
+    gc.set_threshold(20_000)
+    return gateway
 
 
 def _raise_file_limit() -> None:

@@ -1,5 +1,6 @@
 """The metrics that only a gateway has, and how those of its workers are added up."""
 
+import asyncio
 import os
 import time
 from collections.abc import Iterable, Mapping
@@ -30,6 +31,7 @@ class GatewayMetrics(Metrics):
         self._breaker = gauge("thinwire_breaker_open", "1 while open.", "upstream", "livemax")
         self._broken = gauge("thinwire_config_broken", "1 while the file is broken.", "", "livemax")
         self._unsettled = gauge("thinwire_unsettled", "Settlements to retry.", "", "livesum")
+        self._tasks = gauge("thinwire_tasks", "Tasks in the event loops.", "", "livesum")
         self._answered: set[str] = set()
         self._upstreams: set[str] = set()
 
@@ -57,6 +59,7 @@ class GatewayMetrics(Metrics):
             self._breaker.labels(name).set(open_breakers.get(name, False))
         self._broken.set(not config_ok)
         self._unsettled.set(unsettled)
+        self._tasks.set(len(asyncio.all_tasks()))
 
     def collect(self) -> list[Metric]:
         """Those of every worker. It reads files, so call it from a thread."""

@@ -1,7 +1,7 @@
 """Messages, their text, and which role may hold what."""
 
 from collections.abc import Iterator
-from typing import Final
+from typing import Any, Final
 
 from thinwire.contract.description import BLOCK
 from thinwire.contract.edits import Fix, Path, insert, put, remove, safe, unsafe, value_at
@@ -59,11 +59,12 @@ def block_in_wrong_role(view: View) -> Iterator[Fault]:
     Thinking and tool calls are the assistant's. Images and tool results are the user's. A system
     message holds text and tool changes. The fix keeps only the block's text.
     """
-    for turn in view.turns:
-        refused = _USER_ONLY if turn.role == "assistant" else _ASSISTANT_ONLY
-        for path, block in turn.blocks:
-            if block.get("type") in refused:
-                yield _wrong_role(view, path, block["type"], turn.role)
+    messages: Any = view.messages
+    for kinds, wrong in ((_ASSISTANT_ONLY, "user"), (_USER_ONLY, "assistant")):
+        for kind in kinds:
+            for path, _ in view.blocks.get(kind, ()):
+                if len(path) == 4 and messages[path[1]]["role"] == wrong:
+                    yield _wrong_role(view, path, kind, wrong)
     for index in view.system_messages:
         content = view.messages[index].get("content", "")
         for position, block in enumerate(() if isinstance(content, str) else content):
@@ -117,14 +118,6 @@ def user_citations(view: View) -> Iterator[Fault]:
             )
 
 
-def _blank_blocks(view: View) -> list[Placed]:
-    return [
-        placed
-        for placed in view.blocks["text"]
-        if not (text := placed[1].get("text", "missing")) or text.isspace()
-    ]
-
-
 def _drop_blank(view: View, path: Path) -> Fix:
     needs_content = len(path) <= 4 and view.role_at(path) in ("user", "system")
     is_safe = not needs_content or path[1] in view.once(_messages_with_substance)
@@ -133,19 +126,19 @@ def _drop_blank(view: View, path: Path) -> Fix:
 
 
 def _messages_with_substance(view: View) -> set[str | int]:
-    blank = {path for path, _ in view.once(_blank_blocks)}
+    blank = {path for path, _ in view.blank_texts}
     placed = (path for blocks in view.blocks.values() for path, _ in blocks)
     return {path[1] for path in placed if path[0] == "messages" and path not in blank}
 
 
-@rule("error", on="block:text", fix="depends", evidence=f"{PROBED} {REPORTED}")
+@rule("error", on="blank-text", fix="depends", evidence=f"{PROBED} {REPORTED}")
 def empty_text(view: View) -> Iterator[Fault]:
     """A text block is empty.
 
     Removing it is safe, unless that leaves a user message with nothing. Inside another block, such
     as a tool result, this is only a warning.
     """
-    for path, block in view.once(_blank_blocks):
+    for path, block in view.blank_texts:
         if not block["text"]:
             yield Fault(
                 path,
@@ -157,7 +150,7 @@ def empty_text(view: View) -> Iterator[Fault]:
             )
 
 
-@rule("error", on="block:text", fix="depends", evidence=f"{PROBED} {REPORTED}")
+@rule("error", on="blank-text", fix="depends", evidence=f"{PROBED} {REPORTED}")
 def whitespace_text(view: View) -> Iterator[Fault]:
     """A text block holds only whitespace.
 
@@ -165,7 +158,7 @@ def whitespace_text(view: View) -> Iterator[Fault]:
     message they pass. Beside other text elsewhere, or inside another block, this is a warning.
     Removing the block is safe, unless that leaves a user message with nothing.
     """
-    for path, block in view.once(_blank_blocks):
+    for path, block in view.blank_texts:
         if not block["text"]:
             continue
         has_company = path[:-1] in view.once(_lists_with_text)
@@ -184,17 +177,18 @@ def _lists_with_text(view: View) -> set[Path]:
     return {path[:-1] for path, block in view.blocks["text"] if block.get("text", "").strip()}
 
 
-@rule("error", on="messages", fix="unsafe", evidence=f"{RECORDED} {PROBED} {SDK}")
+@rule("error", on="empty-message", fix="unsafe", evidence=f"{RECORDED} {PROBED} {SDK}")
 def empty_content(view: View) -> Iterator[Fault]:
     """A user or system message has no content.
 
     An empty assistant message is accepted, and so is a system message that only sets the effort.
     The fix drops the message or, if it is the user's whole turn, puts in a placeholder.
     """
-    for index, message in enumerate(view.messages):
-        if message.get("content") or message.get("role") not in ("user", "system"):
+    for index in view.empty_messages:
+        message = view.messages[index]
+        if (role := message["role"]) == "assistant":
             continue
-        path, role = ("messages", index), message["role"]
+        path = ("messages", index)
         if message.get("output_config") or (role == "user" and "content" not in message):
             continue
         fix = unsafe("drop the message", remove(path))
@@ -228,7 +222,7 @@ def prefill(view: View) -> Placed | None:
     return (path, block) if path[1] == len(view.messages) - 1 and block["type"] == "text" else None
 
 
-@rule("error", on="messages", fix="unsafe", evidence=f"{DOCUMENTED} {PROBED}")
+@rule("error", on="assistant-last", fix="unsafe", evidence=f"{DOCUMENTED} {PROBED}")
 def unsupported_prefill(view: View) -> Iterator[Fault]:
     """The conversation ends with the assistant's text, on a model that can't continue it.
 
@@ -248,7 +242,7 @@ def unsupported_prefill(view: View) -> Iterator[Fault]:
         )
 
 
-@rule("error", on="messages", fix="safe", evidence=f"{PROBED} {REPORTED}")
+@rule("error", on="assistant-last", fix="safe", evidence=f"{PROBED} {REPORTED}")
 def prefill_trailing_whitespace(view: View) -> Iterator[Fault]:
     """The final assistant text ends in whitespace.
 

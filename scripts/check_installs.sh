@@ -1,0 +1,33 @@
+#!/usr/bin/env bash
+# Installs thinwire as users do, from a wheel and from a git URL, and uses it outside the checkout.
+set -euo pipefail
+root="$(cd "$(dirname "$0")/.." && pwd)"
+unset "${!ANTHROPIC_@}"
+work="$(mktemp -d)"
+trap 'rm -rf "$work"' EXIT
+cd "$work"
+
+"$root/.venv/bin/pip" wheel --quiet --no-deps "$root"
+wheel="$(echo "$work"/thinwire-*.whl)"
+echo '{"model": "claude-opus-5", "max_tokens": 9, "messages": [{"role": "user", "content": "Hi"}],
+  "tools": [{"name": "t", "input_schema": {"type": "object"}}]}' >request.json
+
+for source in "file://$wheel" "git+file://$root"; do
+  rm -rf venv
+  "$root/.venv/bin/python" -m venv venv
+  install=(venv/bin/pip install --quiet --constraint "$root/constraints.txt")
+
+  "${install[@]}" "thinwire @ $source"
+  venv/bin/thinwire --help >/dev/null
+  venv/bin/thinwire check request.json
+  venv/bin/thinwire models list --offline | grep -q claude-opus-5
+  venv/bin/python -c 'import thinwire; thinwire.Client(api_key="k"); thinwire.AsyncClient(api_key="k")'
+  for command in serve simulate usage "keys list" "migrate code ."; do
+    { venv/bin/thinwire $command 2>&1 || true; } | grep -x 'error: this needs the .* extra: install .*'
+  done
+
+  "${install[@]}" "thinwire[all] @ $source"
+  venv/bin/thinwire migrate code "$root/examples/cached_retrieval.py"
+  venv/bin/python "$root/scripts/use_every_extra.py"
+done
+echo "Both installs work."

@@ -1,0 +1,26 @@
+"""Touches each data file of an installed `thinwire[all]`: prices, SQL, the template and the Lua."""
+
+import subprocess
+import sys
+from importlib.resources import files
+
+import urllib3
+
+from thinwire.integrations.langchain import ChatThinwire
+from thinwire.ledger import open_ledger
+from thinwire.telemetry import observer
+
+assert files("thinwire").joinpath("py.typed").is_file()
+open_ledger("redis://127.0.0.1:1/0")  # reads the scripts, and does not connect
+command = [sys.executable, "-m", "thinwire", "serve", "--simulate", "--port", "0"]
+with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as gateway:
+    try:
+        url, status_page, key = (gateway.stdout.readline().split()[-1] for _ in range(3))
+        options = {"observer": observer(tracing=True), "proxy": ""}
+        model = ChatThinwire(
+            model="claude-opus-5", base_url=url, api_key=key, client_options=options
+        )
+        assert "simulated" in model.invoke("Hello").text
+        assert b"$0.000" in urllib3.request("GET", status_page).data
+    finally:
+        gateway.terminate()

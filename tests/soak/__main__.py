@@ -1,0 +1,22 @@
+"""python -m tests.soak [REQUESTS [SEED]]"""
+
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+import uvloop
+
+from tests.soak.run import soak
+
+for name in [name for name in os.environ if name.startswith("ANTHROPIC_")]:
+    del os.environ[name]
+arguments = [int(argument) for argument in sys.argv[1:]] or [50_000]
+all_faults = []
+for ledger in ("redis", "sqlite"):
+    with tempfile.TemporaryDirectory() as folder:
+        figures, faults = uvloop.run(soak(Path(folder), ledger, *arguments))
+    print(ledger, *(f"  {name}: {value}" for name, value in figures.items()), sep="\n")
+    print(f"  faults: {len(faults)}", *faults[:20], sep="\n    ", flush=True)
+    all_faults += faults
+sys.exit(bool(all_faults))
