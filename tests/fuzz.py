@@ -3,6 +3,7 @@
 import copy
 import json
 import sys
+import tempfile
 from contextlib import suppress
 
 import atheris
@@ -122,5 +123,5 @@ def one_input(content):
     data.PickValueInList([framing, events, requests, converters])(data)
 
 
-atheris.Setup(sys.argv, one_input)
+atheris.Setup([*sys.argv, f"-artifact_prefix={tempfile.gettempdir()}/"], one_input)
 atheris.Fuzz()

@@ -1,4 +1,5 @@
 import itertools
+import json
 
 import msgspec
 import pytest
@@ -120,3 +121,20 @@ def test_events_in_any_order_give_a_message_or_our_own_error():
         except APIResponseValidationError:
             refused += 1
     assert refused == 116  # only `finish` may move, since a block need not have ended before it
+
+
+@pytest.mark.parametrize(
+    "event",
+    [
+        {"type": "content_block_delta", "index": 0, "delta": {"type": "text_delta", "text": {}}},
+        {"type": "content_block_start", "index": "1", "content_block": {"type": "text"}},
+        {"type": "content_block_start", "index": 1, "content_block": {"type": []}},
+    ],
+)
+def test_a_malformed_event_is_refused_and_leaves_the_snapshot_sound(event):
+    accumulator = Accumulator()
+    for _, data in parse_frames(wire.start() + wire.open_text() + wire.text("so far")):
+        accumulator.add(json.loads(data))
+    with pytest.raises(APIResponseValidationError):
+        accumulator.add(event)
+    assert accumulator.snapshot().text == "so far"

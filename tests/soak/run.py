@@ -1,4 +1,4 @@
-"""One soak: traffic through real gateways while things are broken around them, and then the audit."""
+"""One soak: traffic through real gateways while things break around them, and then the audit."""
 
 import asyncio
 import itertools
@@ -19,7 +19,7 @@ SETTINGS = {
     "timeouts": {"idle_s": 2},
     "budgets": {"lease_s": 6, "wait_s": 0.05},
     "failover": {"cooldown_s": 0.2},
-    "fallback_price": {"input": 1, "output": 1},
+    "prices": {"soak": {"input": 1, "output": 1}},
 }
 SECRETS = ["roomy"] * 9 + ["capped"]
 MEMORY_SLACK_MB = 8
@@ -139,7 +139,7 @@ def _miscounts(traffic, by_request):
         if spend is None or (*spend[:3], spend.estimated_requests) != (1, *usage.values(), 0):
             yield f"{name} was {usage}, but the ledger has {spend}"
     for name, spend in by_request.items():
-        if name != "other" and spend.requests != 1:
+        if name != "soak" and spend.requests != 1:  # that one has those that got no reply
             yield f"{name} is in the ledger {spend.requests} times"
     if sum(spend.requests for spend in by_request.values()) > traffic.sent:
         yield "the ledger has more requests than were sent"

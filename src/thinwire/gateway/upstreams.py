@@ -54,6 +54,7 @@ class Upstreams:
         self.breakers: defaultdict[str, Breaker] = defaultdict(Breaker)
         self._homes: OrderedDict[bytes, tuple[str, float]] = OrderedDict()
         self._answers: dict[tuple[str, str], str] = {}
+        self._quiet_until_s = 0.0
         self._wasted = 0.0
         self._wasted_at_s = 0.0
 
@@ -94,7 +95,8 @@ class Upstreams:
     def model_changed(self, upstream: str, asked: str, answered: str) -> bool:
         before = self._answers.get((upstream, asked), answered)
         self._answers[upstream, asked] = answered
-        if before != answered:
+        if before != answered and time.monotonic() >= self._quiet_until_s:
+            self._quiet_until_s = time.monotonic() + 1  # it may change with every request
             log.warning(
                 "%s on %s is now answered by %s, not %s.", asked, upstream, answered, before
             )

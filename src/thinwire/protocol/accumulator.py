@@ -5,6 +5,7 @@ joined once, when their block stops, which keeps the work linear in the size of 
 event is changed: the caller may still be holding it.
 """
 
+import operator
 from typing import Any, Final
 
 import msgspec
@@ -21,17 +22,26 @@ _FRAGMENT_FIELDS: Final = {
 }
 
 
+class _BlockStart(msgspec.Struct):
+    """What must be sound now, since a snapshot has to work whatever follows."""
+
+    type: str
+    text: str | None = None
+    thinking: str | None = None
+
+
 class _OpenBlock:
     __slots__ = ("data", "fragments")
 
     def __init__(self, start: JSONObject) -> None:
         self.data = dict(start)
+        msgspec.convert(start, _BlockStart)
         self.fragments: dict[str, list[str]] = {name: [] for name in _FRAGMENT_FIELDS.values()}
 
     def apply(self, delta: JSONObject) -> None:
         kind = delta["type"]
         if name := _FRAGMENT_FIELDS.get(kind):
-            self.fragments[name].append(delta[name])
+            self.fragments[name].append(str.__str__(delta[name]))  # refuses what is not text
         elif kind == "citations_delta":
             self.data["citations"] = [*(self.data.get("citations") or ()), delta["citation"]]
         elif kind in ("signature_delta", "compaction_delta"):
@@ -45,7 +55,7 @@ class _OpenBlock:
         if source := "".join(self.fragments["partial_json"]):
             try:
                 block["input"] = msgspec.json.decode(source)
-            except ValueError:
+            except (ValueError, RecursionError):
                 block["input"], finished = _parse_fragment(source), False
         if not finished and isinstance(block, ToolUseBlock):
             block.incomplete = True
@@ -113,7 +123,7 @@ class Accumulator:
             elif kind == "message_stop":
                 self._started()
                 self.stopped = True
-        except (KeyError, TypeError, AttributeError) as error:
+        except (KeyError, TypeError, AttributeError, ValueError) as error:
             raise APIResponseValidationError(
                 f"A {kind} event is malformed, or names a block that is not open."
             ) from error
@@ -133,7 +143,7 @@ class Accumulator:
 
     def _start_block(self, event: JSONObject) -> None:
         message, block = self._started(), event["content_block"]
-        self._open[event["index"]] = _OpenBlock(block)
+        self._open[operator.index(event["index"])] = _OpenBlock(block)
         if message.get("incomplete_content"):
             message["incomplete_content"] = []
         if block["type"] == "fallback":
@@ -144,7 +154,7 @@ class Accumulator:
         if event.get("incomplete"):
             self._started()["incomplete_content"] = block.withdraw()
             return block.build(finished=False)
-        self._closed[event["index"]] = finished = block.build(finished=True)
+        self._closed[int(event["index"])] = finished = block.build(finished=True)
         return finished
 
     def _update(self, event: JSONObject) -> None:

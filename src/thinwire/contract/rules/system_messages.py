@@ -29,12 +29,10 @@ def _runs(view: View) -> list[tuple[JSONObject | None, list[int], JSONObject | N
 
 
 def _may_precede(message: JSONObject) -> bool:
+    if message.get("role") != "assistant":
+        return True
     last = next(reversed(as_blocks(message.get("content"))), {"type": "text"}).get("type")
-    return (
-        message.get("role") != "assistant"
-        or last in SERVER_RESULT_TYPES
-        or last not in BLOCK.variants
-    )
+    return last in SERVER_RESULT_TYPES or last not in BLOCK.variants
 
 
 def _as_user_text(view: View, run: list[int]) -> Fix:
