@@ -3,7 +3,9 @@
 Names load on first use, so `import thinwire` costs nothing and needs no extra.
 """
 
+from collections.abc import Iterator
 from importlib import import_module
+from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from thinwire._version import __version__ as __version__
@@ -14,9 +16,16 @@ if TYPE_CHECKING:
     from thinwire.protocol import *  # noqa: F403
 else:
 
+    def _layers() -> Iterator[ModuleType]:
+        return (import_module(f"thinwire.{name}") for name in ("protocol", "contract", "client"))
+
+    def __dir__() -> list[str]:
+        return sorted(name for module in _layers() for name in module.__all__)
+
     def __getattr__(name: str) -> Any:
-        for layer in ("protocol", "contract", "client"):
-            module = import_module(f"thinwire.{layer}")
+        if name == "__all__":
+            return __dir__()
+        for module in _layers():
             if name in module.__all__:
                 return getattr(module, name)
         raise AttributeError(f"module 'thinwire' has no attribute {name!r}")

@@ -151,7 +151,7 @@ class InputFile:
         text = self._join(self._lines())
         if error := self._encoding_error(text, 1):
             raise error
-        return text.removeprefix("\ufeff").replace("\r\n", "\n")
+        return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
     @contextmanager
     def _reading(self) -> Iterator[None]:

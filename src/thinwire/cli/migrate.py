@@ -55,7 +55,9 @@ def request(
 
 def _sources(name: str) -> Iterator[tuple[str, Any, bool]]:
     if name.lower().endswith(".txt"):
-        yield f"{name}: ", read_text(name), False
+        if not (prompt := read_text(name)).strip():
+            raise InputError(name, "the file is empty")
+        yield f"{name}: ", prompt, False
         return
     with InputFile(name) as file:
         is_empty = True

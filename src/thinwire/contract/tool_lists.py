@@ -21,7 +21,7 @@ _MCP_NAMES: Final = {"name": "name", "description": "description", "inputSchema"
 def tools_path(document: object) -> Path | None:
     """Where the list is, if `document` is tools and not a request."""
     match document:
-        case {"messages": _} | {"model": _}:
+        case {"messages": _} | {"model": _} | [{"role": _}, *_]:
             return None
         case {"result": {"tools": _}}:
             return ("result", "tools")

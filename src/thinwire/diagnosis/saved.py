@@ -13,7 +13,7 @@ def read_saved(text: str) -> Recording | None:
     """`None` if `text` is not a stream."""
     if not _STREAM.match(text):
         return None
-    recording, text = Recording(), text.lstrip()
+    recording, text = Recording(), "\n".join(line.rstrip() for line in text.lstrip().split("\n"))
     while status := _STATUS_LINE.match(text):  # a proxy's or a 100's head may come first
         head, _, text = text.partition("\n\n")
         pairs = (line.partition(":") for line in head.split("\n")[1:])

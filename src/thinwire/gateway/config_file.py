@@ -23,6 +23,7 @@ _HINTS: Final = {
     "\u201c": "use straight quotes",
     "\xa0": "replace the no-break space with a plain one",
     "\\": "put a Windows path in single quotes",
+    "```": "remove the Markdown fence",
 }
 
 
@@ -95,7 +96,9 @@ def _syntax_error(problem: str, text: str, path: Path) -> str:
     number = int(found[1]) if (found := re.search(r"at line (\d+)", problem)) else len(lines)
     hints = (hint for mark, hint in _HINTS.items() if mark in lines[number - 1])
     remedy = next(hints, "text needs double quotes, and a number takes no commas")
-    if problem.startswith("Cannot"):
+    if "\r" in text and "\n" not in text:
+        remedy = "save it with LF or CRLF line ends"
+    elif problem.startswith("Cannot"):
         remedy = "write each table and setting once"
     return f"{path}:{number}: not valid TOML: {problem}; {remedy}"
 

@@ -28,13 +28,17 @@ class Connection(HttpToolsProtocol):
         super().connection_lost(exc)
 
     def data_received(self, data: bytes) -> None:
-        if self._timer is None:
+        if self.cycle is None or self.cycle.response_complete:
             self._start_timer()
         super().data_received(data)
         if self._timer is not None and self._head_bytes is not None:
             self._head_bytes += len(data)
             if self._head_bytes > MAX_HEAD_BYTES:
                 self._refuse(431, f"The request's headers are over {MAX_HEAD_BYTES:,} bytes.")
+
+    def on_message_begin(self) -> None:
+        self._start_timer()
+        super().on_message_begin()
 
     def on_headers_complete(self) -> None:
         self._head_bytes = None
@@ -45,8 +49,9 @@ class Connection(HttpToolsProtocol):
         super().on_message_complete()
 
     def _start_timer(self) -> None:
-        self._head_bytes = 0
-        self._timer = self.loop.call_later(self.request_s, self._time_out)
+        if self._timer is None:
+            self._head_bytes = 0
+            self._timer = self.loop.call_later(self.request_s, self._time_out)
 
     def _stop_timer(self) -> None:
         if self._timer is not None:

@@ -13,6 +13,7 @@ from thinwire.contract import Change, Finding, Policy
 from thinwire.contract.checker import Unreadable, errors_first, judge, parse_sized, views
 from thinwire.contract.edits import ARRAY, CONTAINER
 from thinwire.contract.repairer import repair_under
+from thinwire.contract.rules.body import nesting_fault
 from thinwire.contract.view import Setting, View, size_of
 from thinwire.protocol.api import JSONObject
 from thinwire.protocol.encoding import to_json
@@ -99,6 +100,8 @@ def _survey(request: JSONObject, size_bytes: int, terms: Terms, sound_bytes: int
     findings: list[Finding] = []
     others: list[str] = []
     for prefix, view in views(request, terms.setting, sound_bytes):
+        if "too-deep" in view.features:  # a limit, so no policy turns it off
+            raise Unreadable("too-deep", nesting_fault(()))
         if terms.policy:
             findings += [verdict.finding(prefix) for verdict in judge(view, terms.policy)]
         others += _other_models(view, is_entry=bool(prefix))

@@ -33,6 +33,13 @@ class Addresses(NamedTuple):
     admin: str | None
 
 
+class _Supervisor(Multiprocess):
+    def terminate_all(self) -> None:
+        for listener in self.sockets:  # or new connections would hang until the drain had ended
+            listener.close()
+        super().terminate_all()
+
+
 @contextmanager
 def scratch_config(port: int, *, simulate: bool) -> Iterator[tuple[Path, str]]:
     """A config and its one key's secret, for a gateway on loopback that keeps nothing."""
@@ -94,7 +101,7 @@ def serve(path: Path, *, simulate: bool, workers: int, ready: Callable[[Addresse
         else:
             shared = stack.enter_context(tempfile.TemporaryDirectory(prefix="thinwire-metrics-"))
             os.environ[SHARED_FOLDER_VARIABLE] = shared
-            Multiprocess(settings, sockets).run()
+            _Supervisor(settings, sockets).run()
 
 
 def _start_worker(

@@ -29,6 +29,7 @@ def _connect(path: str) -> sqlite3.Connection:
         _create(db)
     if db.execute("PRAGMA user_version").fetchone()[0] != FORMAT_VERSION:
         raise sqlite3.DatabaseError("a newer thinwire wrote it; upgrade this one")
+    db.execute("PRAGMA journal_mode=WAL")
     # A commit survives the death of the process. A power cut can lose the last few.
     db.executescript(
         "PRAGMA synchronous=NORMAL; PRAGMA wal_autocheckpoint=0; PRAGMA busy_timeout=0"
@@ -46,7 +47,6 @@ def _create(db: sqlite3.Connection) -> None:
         db.execute(f"PRAGMA application_id={_APPLICATION_ID}")
         db.execute(f"PRAGMA user_version={FORMAT_VERSION}")
     db.execute("COMMIT")
-    db.execute("PRAGMA journal_mode=WAL")
 
 
 class Database:

@@ -70,11 +70,12 @@ def schema_too_large(view: View) -> Iterator[Fault]:
             )
 
 
-@rule("warning", on=_ON_SCHEMAS, evidence=HEARSAY)
+@rule("error", on=_ON_SCHEMAS, evidence=REPORTED)
 def invalid_schema(view: View) -> Iterator[Fault]:
     """A schema is not valid JSON Schema, draft 2020-12.
 
     The usual causes are `"required": true` inside a property, and a type such as `str` or `int`.
+    In an output format, or a schema that declares an older draft, this is a warning.
     """
     for each in view.once(surveyed):
         if (place := each.survey.invalid_at) is not None:
@@ -82,7 +83,9 @@ def invalid_schema(view: View) -> Iterator[Fault]:
                 (*each.path, *place),
                 f"the schema of {each.name} is not valid JSON Schema here",
                 "write this keyword as draft 2020-12 has it",
-                f"{each.api_path}.input_schema: JSON schema is invalid.",
+                f"{each.api_path}.input_schema: JSON schema is invalid. "
+                "It must match JSON Schema draft 2020-12.",
+                sure=each.path[0] == "tools" and "draft-0" not in str(each.schema.get("$schema")),
             )
 
 
