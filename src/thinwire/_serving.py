@@ -21,7 +21,9 @@ def listen(host: str, port: int) -> socket.socket:
     """A listening socket. Port 0 picks a free port."""
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        listener = socket.create_server((host, port), family=family, backlog=4096)
+        listener = socket.create_server(
+            (host, port), family=family, backlog=4096, dualstack_ipv6=host == "::"
+        )
     except (OSError, OverflowError) as error:
         raise ListenError(
             f"Can't listen on {host}:{port}: {error}. Choose another address."

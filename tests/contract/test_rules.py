@@ -23,7 +23,8 @@ from tests.support.conversations import (
     user,
 )
 from tests.support.wire import request
-from thinwire import RULES, Policy, check, repair
+from thinwire import Policy, check, repair
+from thinwire.contract.policy import RULES
 
 OLD = {"version": "2023-06-01"}
 HAIKU, SONNET_4_6, OPUS_5 = "claude-haiku-4-5-20251001", "claude-sonnet-4-6", "claude-opus-5"

@@ -1,4 +1,4 @@
-from thinwire import request_schema
+from thinwire.contract.description import request_schema
 from thinwire.contract.schemas.compare import compare_schemas
 from thinwire.integrations._sdk_types import sdk_request_schema
 

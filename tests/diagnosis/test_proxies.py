@@ -1,5 +1,6 @@
 """`doctor` and `trace`, on our gateway and on a real nginx."""
 
+import gzip
 import json
 from contextlib import contextmanager
 from pathlib import Path
@@ -136,8 +137,9 @@ def test_trace_shows_events_and_masks_the_key(upstream, request_file):
         (wire.text_stream("a").decode().replace("\n", "\r\n").encode("utf-16"), []),
         (wire.start() + wire.text("a") + wire.finish(), ["out-of-order"]),
         (b"HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\n" + wire.start(), ["buffered", "cut"]),
+        (gzip.compress(wire.text_stream("a")), ["compressed"]),
     ],
-    ids=range(3),
+    ids=range(4),
 )
 def test_trace_reads_a_saved_stream(tmp_path, saved, expected):
     (tmp_path / "stream.txt").write_bytes(saved)

@@ -9,7 +9,7 @@ from thinwire.cli._options import ApiVersion, AsJson, BaseUrl, Betas, split_list
 from thinwire.cli._output import EXIT_FAILED, fail, print_json, show
 from thinwire.client._settings import Settings, with_headers
 from thinwire.diagnosis.recording import Arrival, Recording, record
-from thinwire.diagnosis.saved import read_saved
+from thinwire.diagnosis.saved import read_gzipped, read_saved
 from thinwire.diagnosis.stream import diagnose
 from thinwire.protocol.api import LATEST_VERSION
 from thinwire.protocol.encoding import to_json
@@ -69,8 +69,9 @@ def trace(
     as_json: AsJson = False,
 ) -> None:
     """Show a stream's headers and events with their timing, and say what is wrong with it."""
-    view, text = _View(raw=raw, quiet=as_json), read_text(file)
-    if recording := read_saved(text):
+    view, recording = _View(raw=raw, quiet=as_json), read_gzipped(file)
+    text = "" if recording else read_text(file)
+    if recording := recording or read_saved(text):
         if recording.status:
             view.head("<", str(recording.status), recording.headers)
         if raw:

@@ -18,8 +18,7 @@ from thinwire.protocol.catalogue import find_model
 from thinwire.protocol.prices import NANOUSD
 from thinwire.protocol.tokens import estimate_tokens
 
-# In recorded traffic, `bytes / 2 + 1000` covers the input of all but one in 1,516 requests with
-# text and custom tools. The constant is for the preamble that tools add.
+# From recorded traffic: see docs/budgets.md. The constant is for the preamble that tools add.
 _DENSEST_BYTES_PER_TOKEN: Final = 2
 _PREAMBLE_TOKENS: Final = 1000
 _CALLER_TOOL_TOKENS: Final = 5000

@@ -7,18 +7,17 @@ from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Final, NamedTuple
+from typing import Any, Final, NamedTuple
 
-from thinwire.contract import RULES
+from jinja2 import Environment, StrictUndefined, Template
+
+from thinwire.contract.policy import RULES
 from thinwire.gateway.reports import Budget, add_up, days, dollars, read_budgets
 from thinwire.gateway.settings import SettingsFile
 from thinwire.ledger import Ledger, LedgerUnavailable
 from thinwire.ledger.records import TOTAL, Row, Spend, periods_of
 from thinwire.protocol.prices import NANOUSD
 from thinwire.telemetry.gateway_metrics import GatewayMetrics
-
-if TYPE_CHECKING:
-    from jinja2 import Template
 
 _HOURS: Final = 48
 _DAYS: Final = 31
@@ -114,9 +113,7 @@ def _hit_rate(spend: Spend) -> str:
 
 
 @cache
-def _template() -> "Template":
-    from jinja2 import Environment, StrictUndefined
-
+def _template() -> Template:
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
     environment.filters |= {
         "cost": lambda spend: dollars(spend.nanousd / NANOUSD),

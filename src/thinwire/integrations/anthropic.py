@@ -17,6 +17,8 @@ from thinwire.protocol.accumulator import Accumulator
 from thinwire.protocol.errors import APIError, IncompleteStreamError
 from thinwire.protocol.sse import Framer, parse_frames
 
+__all__ = ["ThinwireMiddleware"]
+
 _ENDPOINTS: Final[dict[str, Endpoint]] = {
     "/v1/messages": "messages",
     "/v1/messages/count_tokens": "count_tokens",

@@ -12,6 +12,8 @@ from thinwire.contract import ContractError, Policy, check
 from thinwire.contract.checker import Unreadable, parse
 from thinwire.protocol.api import LATEST_VERSION, JSONObject
 
+__all__ = ["checked_request"]
+
 
 def checked_request(
     *,

@@ -1,7 +1,7 @@
 """The schemas of tools and of the output format."""
 
 from collections.abc import Iterator
-from functools import partial
+from functools import cache, partial
 from typing import Final, NamedTuple
 
 from thinwire.contract.edits import Fix, Path, plain_copy, put, remove, unsafe
@@ -151,13 +151,18 @@ def outside_strict_subset(view: View) -> Iterator[Fault]:
     such as `minLength`, are warnings. The fix is `to_strict`, and says what was given up.
     """
     for each in view.once(surveyed):
+        if not each.survey.breaches:
+            continue
+        fix = Fix(
+            False, "convert the schema to strict form", plan=cache(partial(_made_strict, each))
+        )
         for breach in each.survey.breaches:
             yield Fault(
                 (*each.path, *breach.path, *([breach.keyword] if breach.keyword else [])),
                 f"{each.name} is strict, and {breach.message}",
                 "keep to the strict subset: `thinwire check --fix --unsafe` converts a schema",
                 f"{each.api_path}: {breach.api}",
-                Fix(False, "convert the schema to strict form", plan=partial(_made_strict, each)),
+                fix,
                 breach.sure,
             )
 

@@ -32,11 +32,13 @@ def invalid_tool_name(view: View) -> Iterator[Fault]:
     MCP allows dots and slashes, and the API does not. The fix renames the tool, so your code must
     expect calls under the new name.
     """
+    taken = {name for _, name in view.once(_names)}
     for index, name in view.once(_names):
         if not _NAME.fullmatch(name):
             new = re.sub(r"[^a-zA-Z0-9_-]", "_", name)
-            if not _NAME.fullmatch(new) or any(new == other for _, other in view.once(_names)):
+            if not _NAME.fullmatch(new) or new in taken:
                 new = f"{new[:100]}_{zlib.crc32(name.encode(errors='replace')):08x}"
+            taken.add(new)
             edits = [put(("tools", index, "name"), new)]
             if view.option("tool_choice", "name") == name:
                 edits.append(put(("tool_choice", "name"), new))

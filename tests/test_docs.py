@@ -1,0 +1,67 @@
+"""The code in the docs runs, their settings load, their commands exist and their links lead somewhere."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+import typer
+
+from tests.support.commands import run
+from thinwire.cli import build_app
+from thinwire.contract.reference import reference
+from thinwire.gateway.config_file import parse_config
+
+ROOT = Path(__file__).parents[1]
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
+
+
+def blocks(language):
+    return [
+        pytest.param(block, id=f"{page.name}-{number}")
+        for page in PAGES
+        for number, block in enumerate(
+            re.findall(f"(?s)```{language}\n(.*?)```", page.read_text("utf-8"))
+        )
+    ]
+
+
+@pytest.mark.parametrize("code", blocks("python"))
+def test_python_runs(code, thinwire_simulator, capsys):
+    exec(code, {"__name__": "__main__"})
+    assert "assert" in code or capsys.readouterr().out
+
+
+@pytest.mark.parametrize("text", blocks("toml"))
+def test_toml_loads(text, tmp_path):
+    path = tmp_path / "example.toml"
+    if text.startswith("[models."):
+        path.write_text(text)
+        assert "256,000" in run("models", "list", env={"THINWIRE_MODELS": str(path)}).stdout
+    else:
+        assert parse_config(text, path)
+
+
+@pytest.mark.parametrize("script", blocks("sh"))
+def test_commands_and_their_options_exist(script):
+    for program, *words in (shlex.split(line, comments=True) for line in script.splitlines()):
+        if program == "make":
+            assert f"\n{words[0]}:" in (ROOT / "Makefile").read_text()
+        elif program == "thinwire":
+            command = typer.main.get_command(build_app())
+            while hasattr(command, "commands"):
+                command = command.commands[words.pop(0)]
+            known = {option for parameter in command.params for option in parameter.opts}
+            assert {word for word in words if word.startswith("--")} <= known
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for name, anchor in re.findall(r"\]\((?!http)([^)#]+)#?([^)]*)\)", page.read_text("utf-8")):
+        target = page.parent / name
+        assert target.exists()
+        assert not anchor or f"# {anchor.replace('-', ' ')}\n" in target.read_text("utf-8").lower()
+
+
+def test_the_rule_reference_is_fresh():
+    assert (ROOT / "docs/rules.md").read_text("utf-8") == reference(), "run `make docs`"

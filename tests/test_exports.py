@@ -1,0 +1,31 @@
+"""These names are kept for good. Add to them with care, and never remove one."""
+
+from importlib import import_module
+
+import pytest
+
+EXPORTS = {
+    "thinwire": """
+        Client AsyncClient Anthropic AsyncAnthropic Timeout MessageStream AsyncMessageStream
+        Tool ToolLoop AsyncToolLoop ParsedMessage image_block pdf_block Call Observer
+        Message ContentBlock TextBlock ThinkingBlock ToolUseBlock Usage Cost Event ResponseInfo
+        check check_tools repair to_strict Finding Change Repair StrictSchema Policy
+        AnthropicError APIError APIConnectionError APITimeoutError IncompleteStreamError
+        APIResponseValidationError APIStatusError BadRequestError ContractError OutputError
+        AuthenticationError PaymentRequiredError PermissionDeniedError NotFoundError ConflictError
+        ContentTooLargeError UnprocessableEntityError RateLimitError InternalServerError
+        ServiceUnavailableError GatewayTimeoutError OverloadedError""",
+    "thinwire.migrate": "from_openai from_prompt Migration MigrationError",
+    "thinwire.simulator": "Simulator Reply ToolCall Error Cut Stall Received",
+    "thinwire.telemetry": "observer",
+    "thinwire.integrations.anthropic": "ThinwireMiddleware",
+    "thinwire.integrations.fastapi": "checked_request",
+    "thinwire.integrations.langchain": "ChatThinwire",
+}
+
+
+@pytest.mark.parametrize("name", EXPORTS)
+def test_the_public_names_are_exactly_these(name):
+    module = import_module(name)
+    assert sorted(module.__all__) == sorted(EXPORTS[name].split())
+    assert all(getattr(module, export) for export in module.__all__)
