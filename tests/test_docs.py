@@ -1,4 +1,4 @@
-"""The code in the docs runs, their settings load, their commands exist and their links lead somewhere."""
+"""The docs' code runs, their settings load, their commands exist and their links hold."""
 
 import re
 import shlex
