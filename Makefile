@@ -9,12 +9,16 @@ unexport $(filter ANTHROPIC_%,$(.VARIABLES))
 
 install: .venv/installed
 
-.venv/installed: pyproject.toml constraints.txt
+.venv/runnable: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[gateway]'
+	touch $@
+
+.venv/installed: .venv/runnable
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	touch $@
 
-run: install
+run: .venv/runnable
 	@$(BIN)/python examples/demo.py
 
 test: install

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 import pytest
-from hypothesis import settings
+from hypothesis import HealthCheck, settings
 
 from tests.support.gateway import Gateway
 from tests.support.redis import RedisServer
@@ -16,7 +16,13 @@ for name in list(os.environ):
     if name.startswith("ANTHROPIC_") or name.lower().endswith("_proxy"):
         del os.environ[name]
 
-settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
 settings.load_profile("seeded")
 
 

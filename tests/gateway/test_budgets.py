@@ -133,6 +133,14 @@ def test_an_odd_max_tokens_cannot_shrink_a_hold(gateway, upstream, max_tokens):
     assert (used(gateway), used(gateway, "held")) == (0.00001, 0)
 
 
+def test_a_fallback_that_asks_for_more_is_held_for_more(gateway, upstream):
+    upstream.script(costing(1))
+    gateway.configure(upstream.url, key={"tokens_per_day": 10_000})
+    fallback = {"model": "claude-opus-5"}
+    assert gateway.send(wire.request(fallbacks=[fallback | {"max_tokens": 50_000}])).status == 429
+    assert gateway.send(wire.request(fallbacks=[fallback])).status == 200
+
+
 def test_an_image_is_held_by_its_allowance_not_its_bytes(gateway, upstream):
     upstream.script(costing(1))
     source = {"type": "base64", "media_type": "image/png", "data": "iVBORw0KGgo" + "A" * 900_001}

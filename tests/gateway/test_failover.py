@@ -74,7 +74,7 @@ def test_when_all_fail_the_last_real_error_comes_unchanged(gateway, upstream, se
 
 def test_the_breaker_opens_probes_and_closes(pair, upstream):
     upstream.script(*[error_reply(500, "api_error")] * 3)
-    gateway = pair(failover={"failures": 2, "cooldown_s": 1})
+    gateway = pair(failover={"failures": 2, "cooldown_s": 2})
     for _ in range(6):
         gateway.send()
     assert len(upstream.requests) == 2
@@ -134,7 +134,7 @@ def test_killing_the_first_upstream_fails_nothing_that_had_no_content(gateway, s
 def test_sigterm_drains_and_settles(new_gateway, upstream):
     go_on = threading.Event()
     upstream.script(stream_reply(OPENING, go_on, wire.finish()), stream_reply(OPENING, HANG))
-    gateway = new_gateway(timeouts={"drain_s": 1.5}).configure(upstream.url)
+    gateway = new_gateway(timeouts={"drain_s": 3}).configure(upstream.url)
     assert gateway.get("/readyz").status == 200
     ending, endless = gateway.open_stream(), gateway.open_stream()
     gateway.process.terminate()

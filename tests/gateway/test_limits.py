@@ -2,6 +2,7 @@
 
 import json
 import resource
+import time
 
 import pytest
 
@@ -49,8 +50,13 @@ def test_bodies_in_flight_are_bounded(capped, upstream):
     upstream.default = lambda _: json_reply(wire.message())
     capped.configure(upstream.url, limits={"bodies_in_flight_bytes": 100_000})
     request = wire.request("x" * 50_000)
-    with capped.raw_request(b" " * 60_000, length=70_000):
-        eventually(lambda: capped.send(request).status == 529)
+
+    def is_crowded_out():
+        with capped.raw_request(b" " * 60_000, length=70_000):
+            time.sleep(0.1)  # whichever arrives second is the one that is refused
+            return capped.send(request).status == 529
+
+    eventually(is_crowded_out)
     eventually(lambda: capped.send(request).status == 200)
 
 

@@ -13,7 +13,7 @@ INSERT INTO "holds" VALUES('b','open',1797000030.0,X'7B226964223A2262222C226B657
 CREATE TABLE meters (
     period TEXT, scope TEXT,
     tokens INTEGER, nanousd INTEGER, held_tokens INTEGER, held_nanousd INTEGER,
-    PRIMARY KEY (period, scope)
+    PRIMARY KEY (scope, period)
 ) WITHOUT ROWID;
 INSERT INTO "meters" VALUES('2026-12','*',100,500,200,1000);
 INSERT INTO "meters" VALUES('2026-12','a key',100,500,200,1000);

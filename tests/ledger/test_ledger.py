@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.commands import eventually
+from tests.support.commands import eventually, free_port
 from tests.support.redis import RedisServer
 from thinwire.ledger import LedgerError, open_ledger
 from thinwire.ledger.base import caps_of, settlement_of
@@ -158,7 +158,7 @@ async def test_a_file_that_is_not_ours_is_left_alone(tmp_path, script, words):
 
 async def test_redis_cluster_and_its_clock(tmp_path):
     options = ("--cluster-enabled", "yes", "--cluster-announce-ip", "127.0.0.1")
-    with RedisServer(tmp_path, *options) as server:
+    with RedisServer(tmp_path, *options, "--cluster-port", str(free_port())) as server:
         server.client.execute_command("CLUSTER ADDSLOTSRANGE", 0, 16_383)
         eventually(lambda: "ok" in str(server.client.execute_command("CLUSTER INFO"))[:25])
         ledger, held = open_ledger(server.url.replace("redis", "redis+cluster")), hold()

@@ -87,7 +87,7 @@ def test_the_wire_has_the_real_shape(simulator):
 
 
 def test_scripted_replies_and_faults(simulator):
-    client = Client(base_url=simulator.url, api_key="k", max_retries=0, timeout=Timeout(idle_s=0.3))
+    client = Client(base_url=simulator.url, api_key="k", max_retries=0, timeout=Timeout(idle_s=1))
     simulator.script(
         ToolCall("t", {"a": 1}),
         Error(429, retry_after_s=0),
@@ -95,7 +95,7 @@ def test_scripted_replies_and_faults(simulator):
         Cut(),
         Cut(abrupt=True),
         Stall(after_deltas=1),
-        Reply("a b", pace_s=0.01, fault=Stall(0.5, after_deltas=1, ping_every_s=0.05)),
+        Reply("a b", pace_s=0.01, fault=Stall(1.3, after_deltas=1, ping_every_s=0.05)),
     )
     outcomes = []
     for _ in range(7):

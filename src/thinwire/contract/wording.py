@@ -12,8 +12,12 @@ _IDENTIFIER: Final = re.compile(r"(?!.*\bsk-)[\w$@.:/\[\]+|#-]{1,128}", re.ASCII
 
 def shown(name: object) -> str:
     """An id or a name as it is, or `?` for what could be prose, a key or a control character."""
-    is_identifier = isinstance(name, str) and len(name) <= 128 and _IDENTIFIER.fullmatch(name)
-    return str(name) if is_identifier else "?"
+    return _shown(name) if isinstance(name, str) and len(name) <= 128 else "?"
+
+
+@lru_cache(maxsize=256)
+def _shown(name: str) -> str:
+    return str(name) if _IDENTIFIER.fullmatch(name) else "?"
 
 
 def dotted(path: Path) -> str:

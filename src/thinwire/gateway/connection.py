@@ -16,6 +16,7 @@ class Connection(HttpToolsProtocol):
     request_s: ClassVar[float] = 60
 
     _timer: asyncio.TimerHandle | None = None
+    _is_between_requests = True
     _head_bytes: int | None = 0
     """`None` once the head has ended."""
 
@@ -28,16 +29,17 @@ class Connection(HttpToolsProtocol):
         super().connection_lost(exc)
 
     def data_received(self, data: bytes) -> None:
-        if self.cycle is None or self.cycle.response_complete:
-            self._start_timer()
         super().data_received(data)
-        if self._timer is not None and self._head_bytes is not None:
+        if self._is_between_requests and not (self.cycle is None or self.cycle.response_complete):
+            return  # as nearly always, the request is whole, and needs no timer
+        self._start_timer()
+        if self._head_bytes is not None:
             self._head_bytes += len(data)
             if self._head_bytes > MAX_HEAD_BYTES:
                 self._refuse(431, f"The request's headers are over {MAX_HEAD_BYTES:,} bytes.")
 
     def on_message_begin(self) -> None:
-        self._start_timer()
+        self._is_between_requests = False
         super().on_message_begin()
 
     def on_headers_complete(self) -> None:
@@ -46,11 +48,11 @@ class Connection(HttpToolsProtocol):
 
     def on_message_complete(self) -> None:
         self._stop_timer()
+        self._is_between_requests, self._head_bytes = True, 0
         super().on_message_complete()
 
     def _start_timer(self) -> None:
         if self._timer is None:
-            self._head_bytes = 0
             self._timer = self.loop.call_later(self.request_s, self._time_out)
 
     def _stop_timer(self) -> None:

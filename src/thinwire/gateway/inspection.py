@@ -142,6 +142,12 @@ def _measure(view: View, found: Inspection) -> None:
     request = view.body
     found.max_tokens = _positive(request.get("max_tokens"))
     found.pricing = {name: request[name] for name in ("speed", "inference_geo") if name in request}
+    fallbacks = request.get("fallbacks")
+    for fallback in fallbacks if isinstance(fallbacks, list) else ():  # each may ask for more
+        if found.max_tokens and "max_tokens" in fallback:
+            found.max_tokens = max(found.max_tokens, _positive(fallback["max_tokens"]) or 0)
+        if fallback.get("speed") == "fast":
+            found.pricing["speed"] = "fast"
     found.caches = bool(view.marked)
     found.uses_files = "container_upload" in view.blocks
     for _, block in (*view.blocks.get("image", ()), *view.blocks.get("document", ())):
@@ -164,6 +170,10 @@ def _measure(view: View, found: Inspection) -> None:
     # What the server holds or fetches for itself is as unknown to us as a tool's result.
     found.server_tools += bool(request.get("mcp_servers") or view.continues_thread)
     found.server_tools += "tool_addition" in view.blocks or "resumption" in request
+    if "compaction" in request or "context_management" in request:
+        found.server_tools += "compaction" in request or "compact" in str(
+            request["context_management"]
+        )
     if view.turns and view.turns[0].blocks:
         found.conversation = _fingerprint(view.turns[0].blocks[:4])
         found.follows_a_turn = len(view.turns) > 1

@@ -2,7 +2,7 @@
 CREATE TABLE meters (
     period TEXT, scope TEXT,
     tokens INTEGER, nanousd INTEGER, held_tokens INTEGER, held_nanousd INTEGER,
-    PRIMARY KEY (period, scope)
+    PRIMARY KEY (scope, period)  -- a scope's day and month then share a page, and one write
 ) WITHOUT ROWID;
 
 -- The rate limits. `level` drains at `per_minute`.
