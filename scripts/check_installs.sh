@@ -20,11 +20,12 @@ for source in "file://$wheel" "git+file://$root"; do
   "${install[@]}" "thinwire @ $source"
   venv/bin/thinwire --help >/dev/null
   venv/bin/thinwire check request.json
-  venv/bin/thinwire models list --offline | grep -q claude-opus-5
+  venv/bin/thinwire models list --offline | grep -c claude-opus-5
   venv/bin/python -c 'import thinwire; thinwire.Client(api_key="k"); thinwire.AsyncClient(api_key="k")'
-  for command in serve simulate usage "keys list" "migrate code ."; do
+  for command in serve simulate "keys add a" "migrate code ."; do
     { venv/bin/thinwire $command 2>&1 || true; } | grep -x 'error: this needs the .* extra: install .*'
   done
+  { venv/bin/python -c 'import thinwire.integrations.langchain' 2>&1 || true; } | grep 'thinwire\[langchain]'
 
   "${install[@]}" "thinwire[all] @ $source"
   venv/bin/thinwire migrate code "$root/examples/cached_retrieval.py"

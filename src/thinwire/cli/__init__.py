@@ -13,21 +13,10 @@ from typing import Annotated
 
 import typer
 
+from thinwire._extras import MissingExtra, naming_extras
 from thinwire._version import __version__
 from thinwire.cli._output import EXIT_FAILED, EXIT_USAGE, fail
 from thinwire.protocol.errors import AnthropicError, APIError
-
-_EXTRA_OF_MODULE = {
-    "httptools": "gateway",
-    "jinja2": "gateway",
-    "prometheus_client": "gateway",
-    "redis": "gateway",
-    "starlette": "gateway",
-    "tomlkit": "gateway",
-    "uvicorn": "gateway",
-    "libcst": "migrate",
-    "opentelemetry": "otel",
-}
 
 
 def _show_version(wanted: bool) -> None:
@@ -65,11 +54,9 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        build_app(sys.argv[1] if len(sys.argv) > 1 else None)(prog_name="thinwire")
-    except ModuleNotFoundError as error:
-        extra = _EXTRA_OF_MODULE.get((error.name or "").partition(".")[0])
-        if extra is None:
-            raise
-        fail(f"this needs the {extra} extra: install thinwire[{extra}]")
+        with naming_extras():
+            build_app(sys.argv[1] if len(sys.argv) > 1 else None)(prog_name="thinwire")
+    except MissingExtra as error:
+        fail(str(error))
     except AnthropicError as error:
         fail(str(error), EXIT_FAILED if isinstance(error, APIError) else EXIT_USAGE)

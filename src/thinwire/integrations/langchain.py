@@ -5,29 +5,32 @@ from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
-from langchain_core.exceptions import OutputParserException
-from langchain_core.language_models import BaseChatModel, LanguageModelInput
-from langchain_core.language_models.base import LangSmithParams
-from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage
-from langchain_core.messages.tool import tool_call_chunk
-from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResult
-from langchain_core.runnables import Runnable, RunnableLambda
-from langchain_core.tools import BaseTool
-from langchain_core.utils import secret_from_env
-from langchain_core.utils.function_calling import convert_to_json_schema, convert_to_openai_tool
-from pydantic import ConfigDict, Field, SecretStr
-
+from thinwire._extras import naming_extras
 from thinwire.client import AsyncClient, AsyncMessageStream, Client, MessageStream
 from thinwire.client._typed import convert
 from thinwire.contract import to_strict
-from thinwire.integrations._langchain_messages import (
-    calls_of,
-    metadata_of,
-    to_ai_message,
-    to_request,
-)
 from thinwire.protocol import Event
 from thinwire.protocol.api import JSONObject
+
+with naming_extras():
+    from langchain_core.exceptions import OutputParserException
+    from langchain_core.language_models import BaseChatModel, LanguageModelInput
+    from langchain_core.language_models.base import LangSmithParams
+    from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage
+    from langchain_core.messages.tool import tool_call_chunk
+    from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResult
+    from langchain_core.runnables import Runnable, RunnableLambda
+    from langchain_core.tools import BaseTool
+    from langchain_core.utils import secret_from_env
+    from langchain_core.utils.function_calling import convert_to_json_schema, convert_to_openai_tool
+    from pydantic import ConfigDict, Field, SecretStr
+
+    from thinwire.integrations._langchain_messages import (
+        calls_of,
+        metadata_of,
+        to_ai_message,
+        to_request,
+    )
 
 __all__ = ["ChatThinwire"]
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from typing import TYPE_CHECKING
 
+from thinwire._extras import naming_extras
 from thinwire.client import Call, Observer
 from thinwire.contract.wording import shown
 from thinwire.protocol.catalogue import find_model
@@ -28,9 +29,10 @@ def observer(
     registry: "CollectorRegistry | None" = None,
 ) -> Callable[[Call], Observer | None]:
     """For `Client(observer=...)`. `key` is the label that a gateway gives a service key."""
-    shared = _metrics_in(registry) if metrics else None
-    if tracing:
-        import opentelemetry.trace  # noqa: F401  (fail now if the extra is missing)
+    with naming_extras():
+        shared = _metrics_in(registry) if metrics else None
+        if tracing:
+            import opentelemetry.trace  # noqa: F401  (fail now if the extra is missing)
 
     def start(call: Call) -> Observer | None:
         return _Telemetry(call, key, shared, tracing) if call.path == "/v1/messages" else None
