@@ -12,7 +12,7 @@ wheel="$(echo "$work"/thinwire-*.whl)"
 echo '{"model": "claude-opus-5", "max_tokens": 9, "messages": [{"role": "user", "content": "Hi"}],
   "tools": [{"name": "t", "input_schema": {"type": "object"}}]}' >request.json
 
-for source in "file://$wheel" "git+file://$root"; do
+for source in "file://$wheel" "git+file://localhost$root"; do
   rm -rf venv
   "$root/.venv/bin/python" -m venv venv
   install=(venv/bin/pip install --quiet --constraint "$root/constraints.txt")
