@@ -40,6 +40,14 @@ def test_the_key_is_checked_before_the_body_is_read(capped, upstream):
     assert answer_on(capped.raw_request(b"", length=1000))[0] == 401
 
 
+def test_a_connection_is_still_good_after_an_early_refusal(capped, upstream):
+    upstream.default = lambda _: json_reply(wire.message())
+    capped.configure(upstream.url)
+    for size in (200_000, 3_000_000):
+        assert capped.send(b" " * size, headers={"x-api-key": "wrong"}).status == 401
+        assert capped.send().status == 200
+
+
 def test_a_chunked_body_is_counted(capped, upstream):
     capped.configure(upstream.url, limits={"body_bytes": 10_000})
     chunks = (b" " * 1000 for _ in range(20))

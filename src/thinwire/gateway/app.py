@@ -75,7 +75,7 @@ class Gateway:
             # Only two things cancel a call: its caller's leaving, and the end of a drain.
             has_left = call.is_abandoned or isinstance(error, CallerLeft)
             call.ending = call.ending or ("abandoned" if has_left else "cut")
-            if not has_left:
+            if not has_left and (call.ending == "cut" or call.status is None):
                 await call.fail(503, "The gateway shut down before this reply was whole.", _RETRY)
         except Exception as error:
             # Not its message, which could quote a header or a body.

@@ -17,8 +17,8 @@ class Connection(HttpToolsProtocol):
 
     _timer: asyncio.TimerHandle | None = None
     _is_between_requests = True
-    _head_bytes: int | None = 0
-    """`None` once the head has ended."""
+    _head_bytes: int | None = None
+    """Set while a head is arriving."""
 
     def connection_made(self, transport: Any) -> None:
         super().connection_made(transport)
@@ -39,7 +39,8 @@ class Connection(HttpToolsProtocol):
                 self._refuse(431, f"The request's headers are over {MAX_HEAD_BYTES:,} bytes.")
 
     def on_message_begin(self) -> None:
-        self._is_between_requests = False
+        self._stop_timer()
+        self._is_between_requests, self._head_bytes = False, 0
         super().on_message_begin()
 
     def on_headers_complete(self) -> None:
@@ -48,7 +49,7 @@ class Connection(HttpToolsProtocol):
 
     def on_message_complete(self) -> None:
         self._stop_timer()
-        self._is_between_requests, self._head_bytes = True, 0
+        self._is_between_requests = True
         super().on_message_complete()
 
     def _start_timer(self) -> None:
@@ -61,7 +62,10 @@ class Connection(HttpToolsProtocol):
             self._timer = None
 
     def _time_out(self) -> None:
-        self._refuse(408, f"The request took over {self.request_s:g} s to arrive.")
+        if self._is_between_requests:
+            self.transport.close()
+        else:
+            self._refuse(408, f"The request took over {self.request_s:g} s to arrive.")
 
     def _refuse(self, status: int, message: str) -> None:
         is_in_head = self._head_bytes is not None

@@ -4,6 +4,7 @@ import asyncio
 import gc
 import logging
 import os
+import socket
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -95,6 +96,10 @@ def serve(path: Path, *, simulate: bool, workers: int, ready: Callable[[Addresse
             timeout_graceful_shutdown=config.timeouts.drain_s,
         )
         _raise_file_limit()
+        if hasattr(socket, "TCP_USER_TIMEOUT"):
+            # A close waits for unsent bytes, so a caller that never reads would keep its socket.
+            patience_ms = int((config.timeouts.idle_s + 60) * 1000)
+            sockets[0].setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, patience_ms)
         ready(Addresses(url_of(sockets[0]), url_of(admin) if admin else None))
         if workers == 1:
             uvicorn.Server(settings).run(sockets)
