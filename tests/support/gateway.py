@@ -75,7 +75,7 @@ class Gateway:
                 self.process.wait(15)
             finally:
                 self.process.kill()
-        assert "Traceback" not in self.log.read_text()
+            assert "Traceback" not in self.log.read_text()
 
     def send(self, body=None, path="/v1/messages", headers=None, method="POST", **options):
         """A header set to `None` is left out."""
