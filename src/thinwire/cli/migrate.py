@@ -18,6 +18,7 @@ from thinwire.cli._output import (
     remark,
     write_file,
 )
+from thinwire.contract.findings import has_errors
 from thinwire.migrate import Migration, MigrationError, from_openai, from_prompt
 from thinwire.protocol.api import LATEST_VERSION
 from thinwire.protocol.encoding import to_json
@@ -48,7 +49,7 @@ def request(
             status = EXIT_USAGE
             continue
         _show(place, done, done if as_json else done.request, on_one_line=is_one_of_many)
-        if any(finding.severity == "error" for finding in done.remaining):
+        if has_errors(done.remaining):
             status = max(status, EXIT_FAILED)
     raise typer.Exit(status)
 

@@ -12,7 +12,7 @@ import msgspec
 from thinwire.client._observer import logger
 from thinwire.contract import Change, ContractError, Finding, Policy, Repair, check
 from thinwire.contract.checker import check_under
-from thinwire.contract.findings import Endpoint
+from thinwire.contract.findings import Endpoint, has_errors
 from thinwire.contract.refusals import repair_refused
 from thinwire.contract.repairer import repair_under
 from thinwire.contract.view import Setting
@@ -61,15 +61,15 @@ class Body:
         betas = split_betas(headers.get("anthropic-beta", ""))
         setting = Setting(headers.get("anthropic-version", LATEST_VERSION), betas, endpoint)
         self.findings = check_under(self.request, setting, settings.policy, self._sound_bytes)
-        if self._has_errors():
+        if has_errors(self.findings):
             # Judge what is sent: an enum, a dataclass or bytes may have become valid JSON.
             self.request = json.loads(self.content)
             self.findings = check_under(self.request, setting, settings.policy)
         if settings.check == "repair":
             self._repair_terms = terms = (setting, settings.policy, settings.unsafe_repairs)
-            if self._has_errors():
+            if has_errors(self.findings):
                 self._adopt(repair_under(self.request, *terms))
-        if self._has_errors():
+        if has_errors(self.findings):
             if settings.check != "observe":
                 raise ContractError(self.findings)
             errors = (str(finding) for finding in self.findings if finding.severity == "error")
@@ -81,9 +81,6 @@ class Body:
         if terms is None:
             return False
         return self._adopt(repair_refused(self.request, str(error.api_message), *terms))
-
-    def _has_errors(self) -> bool:
-        return bool(self.findings) and self.findings[0].severity == "error"
 
     def _adopt(self, repaired: Repair) -> bool:
         if repaired.changes:

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from itertools import islice
 from typing import Any, NamedTuple
 
 import msgspec
@@ -78,7 +79,7 @@ def check_under(
         ]
     except Unreadable as unreadable:
         return [unreadable.verdict.finding()]
-    return findings and errors_first(findings)
+    return errors_first(findings)
 
 
 def errors_first(findings: list[Finding]) -> list[Finding]:
@@ -151,11 +152,8 @@ def judge(view: View, policy: Policy, limit: int | None = MAX_FINDINGS_PER_RULE)
     """The faults of a request, in the order of the rules."""
     verdicts = []
     for entry in _rules_for(frozenset(view.features), policy):
-        count = 0
-        for fault in entry.check(view):
-            if count == limit:
-                break
-            code, count = entry.rule.code, count + 1
+        for fault in islice(entry.check(view), limit):
+            code = entry.rule.code
             is_error = (fault.sure and entry.rule.severity == "error") or code in policy.promote
             verdicts.append(Verdict(code, is_error, fault))
     return verdicts

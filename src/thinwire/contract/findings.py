@@ -36,6 +36,10 @@ class Finding(msgspec.Struct, frozen=True):
         return f"{self.severity}[{self.code}]{place}: {self.message}"
 
 
+def has_errors(findings: Iterable[Finding]) -> bool:
+    return any(finding.severity == "error" for finding in findings)
+
+
 class Change(msgspec.Struct, frozen=True):
     """One thing that `repair` did. `path` is the place as it was when the change was made."""
 

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Final
 
-from thinwire.gateway.config import Config
+from thinwire.gateway.config import Config, is_glob
 from thinwire.gateway.reports import read_usage
 from thinwire.gateway.settings import model_scope
 
@@ -20,7 +20,7 @@ def models_in_use(config: Config, folder: Path, offered: Iterable[str]) -> set[s
     ids = {row.model for row in usage.rows if row.spend.tokens} - {"other", "?"}
     for key in config.keys.values():
         if not key.disabled and (scope := model_scope(key)):
-            ids.update(name for name in key.models or () if set(name).isdisjoint("*?["))
+            ids.update(name for name in key.models or () if not is_glob(name))
             ids.update(filter(scope.match, offered))
     return ids
 

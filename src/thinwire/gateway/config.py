@@ -44,6 +44,10 @@ def address(setting: str, text: str) -> tuple[str, int]:
     return host.strip("[]"), int(port)
 
 
+def is_glob(model: str) -> bool:
+    return not set(model).isdisjoint("*?[")
+
+
 def is_loopback(host: str) -> bool:
     try:
         return ipaddress.ip_address(host).is_loopback

@@ -12,6 +12,7 @@ import msgspec
 from thinwire.contract import Change, Finding, Policy
 from thinwire.contract.checker import Unreadable, errors_first, judge, parse_sized, views
 from thinwire.contract.edits import ARRAY, CONTAINER
+from thinwire.contract.findings import has_errors
 from thinwire.contract.repairer import repair_under
 from thinwire.contract.rules.body import nesting_fault
 from thinwire.contract.view import Setting, View, size_of
@@ -82,11 +83,12 @@ def inspect(body: bytes, terms: Terms) -> Inspection:
     try:
         request, sound_bytes = parse_sized(body)
         found = _survey(request, len(body), terms, sound_bytes)
-        if terms.repairs and found.findings and found.findings[0].severity == "error":
+        if terms.repairs and has_errors(found.findings):
             done = repair_under(request, terms.setting, terms.policy, terms.unsafe)
             if done.changes:
                 body = to_json(done.request)
-                found = _survey(done.request, len(body), terms)
+                already_judged = msgspec.structs.replace(terms, policy=None)
+                found = _survey(done.request, len(body), already_judged)
                 found.changes, found.repaired_body = done.changes, body
             found.findings = done.remaining
     except Unreadable as unreadable:

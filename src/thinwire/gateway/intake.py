@@ -9,6 +9,7 @@ from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from typing import Final
 
 from thinwire.contract import ContractError
+from thinwire.contract.findings import has_errors
 from thinwire.contract.view import Setting
 from thinwire.gateway.access import require_model
 from thinwire.gateway.call import Call, Refused
@@ -46,7 +47,7 @@ class Intake:
         limit = min(limit, limits.bodies_in_flight_bytes)
         declared = int(call.headers.get(b"content-length", 0))
         chunks, more = [], True
-        while more and max(declared, call.counted_bytes) <= limit:
+        while more and declared <= limit:
             if (
                 self._bytes_in_flight + declared - call.counted_bytes
                 > limits.bodies_in_flight_bytes
@@ -114,8 +115,7 @@ def _enforce(found: Inspection, key: ServiceKey, route: Route) -> None:
             require_model(key, found.model)
     # An upstream might read what we can't, and find in it a model or a size that we didn't see.
     is_risky = not found.is_readable and (key.scope or key.caps)
-    has_errors = found.findings and found.findings[0].severity == "error"
-    if is_risky or (has_errors and key.config.check in ("reject", "repair")):
+    if is_risky or (key.config.check in ("reject", "repair") and has_errors(found.findings)):
         raise Refused(400, "contract", ContractError(found.findings).message)
 
 

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from ipaddress import ip_network
 from typing import NamedTuple
 
-from thinwire.gateway.config import Config, Key
+from thinwire.gateway.config import Config, Key, is_glob
 
 
 class Concern(NamedTuple):
@@ -38,7 +38,7 @@ def _concerns(
         yield "no-ip-range", "it may be used from anywhere; set `allow_ips`"
     if not key.budgets:
         yield "no-budget", "it has no budget of its own; set `usd_per_day` or another"
-    globs = [model for model in key.models or () if not set(model).isdisjoint("*?[")]
+    globs = [model for model in key.models or () if is_glob(model)]
     everywhere = [r for r in key.allow_ips or () if not ip_network(r.strip(), False).prefixlen]
     if globs or everywhere:
         yield "wildcard", f"{', '.join(globs + everywhere)} also covers what nobody has looked at"

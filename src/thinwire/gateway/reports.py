@@ -57,7 +57,7 @@ async def read_budgets(ledger: Ledger, config: Config, now_s: float) -> list[Bud
         meters = await ledger.meters([c.scope for c in chosen], getattr(periods_of(now_s), period))
         for cap in chosen:
             meter, scale = meters[cap.scope], NANOUSD if cap.unit == "usd" else 1
-            amounts = (cap.limit, *(meter[1::2] if cap.unit == "usd" else meter[::2]))
+            amounts = (cap.limit, *meter.used_and_held(cap.unit))
             name = f"{cap.unit}_per_{period}"
             budgets.append(Budget(cap.scope, name, *(amount / scale for amount in amounts)))
     return budgets

@@ -13,9 +13,9 @@ def cost_of(call: Call, hold: Hold) -> Cost:
     meter, request, prices = call.meter, call.inspection, call.settings.prices
     if not meter.is_billable or (meter.error and meter.usage is None):
         return Cost()
-    model = meter.model if prices.find(meter.model) else request.model
-    if meter.model and not prices.find(meter.model) and request.other_models:
-        model = meter.model
+    # An unpriced name stands for the model that was asked for, unless a fallback may have answered.
+    is_its_own = prices.find(meter.model) or (meter.model and request.other_models)
+    model = meter.model if is_its_own else request.model
     usage = meter.usage or {"input_tokens": hold.input_tokens, **request.pricing}
     is_exact = meter.has_final_usage and (meter.is_whole or not call.is_stream or meter.stop_reason)
     if not is_exact:

@@ -10,6 +10,7 @@ from fastapi import HTTPException, Request
 from thinwire.client._core import CallOptions
 from thinwire.contract import ContractError, Policy, check
 from thinwire.contract.checker import Unreadable, parse
+from thinwire.contract.findings import has_errors
 from thinwire.protocol.api import LATEST_VERSION, JSONObject
 
 __all__ = ["checked_request"]
@@ -35,7 +36,7 @@ def checked_request(
         with suppress(Unreadable):
             body = {**(defaults or {}), **parse(body)}
         findings = check(body, version=version, betas=betas, policy=policy)
-        if any(finding.severity == "error" for finding in findings):
+        if has_errors(findings):
             message = ContractError(findings).message
             raise HTTPException(
                 400, {"message": message, "findings": msgspec.to_builtins(findings)}

@@ -144,6 +144,11 @@ class Meter(NamedTuple):
     held_tokens: int = 0
     held_nanousd: int = 0
 
+    def used_and_held(self, unit: str) -> tuple[int, int]:
+        if unit == "usd":
+            return self.nanousd, self.held_nanousd
+        return self.tokens, self.held_tokens
+
 
 class Periods(NamedTuple):
     hour: str

@@ -94,7 +94,7 @@ def _reserve(
             buckets.append((scope, unit, level + take, now_s, limit))
         else:
             meter = _meter(db, day if period == "day" else month, scope)
-            used, held = meter[1::2] if unit == "usd" else meter[::2]
+            used, held = meter.used_and_held(unit)
         readings.append((used, held))
         fits = fits and used + held + need <= limit
     if not fits:
