@@ -37,7 +37,7 @@ docs: install
 	$(BIN)/python scripts/write_reference.py
 
 prices: install
-	$(BIN)/python scripts/compile_prices.py > src/thinwire/protocol/prices.toml
+	$(BIN)/python scripts/compile_prices.py > src/thinwire/models/prices.toml
 
 .venv-peers/installed: benchmarks/peers.txt
 	$(PYTHON) -m venv .venv-peers

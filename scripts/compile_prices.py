@@ -6,7 +6,7 @@ from importlib.metadata import version
 from genai_prices.data import providers
 from genai_prices.types import TieredPrices
 
-from thinwire.protocol.catalogue import catalogue
+from thinwire.models.catalogue import catalogue
 
 FIELDS = {
     "input": "input_mtok",

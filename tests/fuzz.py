@@ -12,12 +12,12 @@ with atheris.instrument_imports(include=["thinwire"]):
     from thinwire import APIError, check, check_tools, repair
     from thinwire.contract.cache.explain import explain
     from thinwire.contract.cache.prompt import read_prompt
-    from thinwire.contract.view import Setting
-    from thinwire.gateway.inspection import Terms, inspect
-    from thinwire.gateway.meter import Meter
+    from thinwire.contract.view import Terms
+    from thinwire.gateway.admit.inspection import InspectTerms, inspect
+    from thinwire.gateway.billing.meter import Meter
     from thinwire.migrate import MigrationError, from_openai, from_prompt
+    from thinwire.models.prices import default_prices
     from thinwire.protocol.accumulator import Accumulator
-    from thinwire.protocol.prices import default_prices
     from thinwire.protocol.sse import Framer, parse_frames
 
 from tests.support import wire
@@ -104,7 +104,8 @@ def requests(data):
     assert not repair(done.request, unsafe=True, version=version).changes
     check_tools(request)
     inspect(
-        json.dumps(request).encode(), Terms(Setting(version, (), "messages"), None, False, False)
+        json.dumps(request).encode(),
+        InspectTerms(Terms(version, (), "messages"), None, False, False),
     )
     explain(read_prompt(RICH_REQUEST), read_prompt(request))
 

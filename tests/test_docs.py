@@ -10,7 +10,7 @@ import typer
 from tests.support.commands import run
 from thinwire.cli import build_app
 from thinwire.contract.reference import reference
-from thinwire.gateway.config_file import parse_config
+from thinwire.gateway.config.file import parse_config
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])

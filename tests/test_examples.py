@@ -8,7 +8,7 @@ from pathlib import Path
 
 import urllib3
 
-from thinwire._serving import serve_in_thread
+from thinwire.http.serving import serve_in_thread
 from thinwire.simulator import Cut
 
 EXAMPLES = Path(__file__).parents[1] / "examples"

@@ -8,7 +8,7 @@ from importlib import import_module
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
-from thinwire._version import __version__ as __version__
+from thinwire.common.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from thinwire.client import *  # noqa: F403

@@ -10,7 +10,7 @@ import pytest
 from tests.support import wire
 from tests.support.commands import THINWIRE, run
 from tests.support.gateway import HTTP, sha256
-from thinwire.gateway.config_file import ConfigError, load_config
+from thinwire.gateway.config.file import ConfigError, load_config
 from thinwire.simulator import Cut
 
 HASH = f'sha256 = "{"a" * 64}"'

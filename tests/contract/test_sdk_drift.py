@@ -1,6 +1,6 @@
 from thinwire.contract.description import request_schema
 from thinwire.contract.schemas.compare import compare_schemas
-from thinwire.integrations._sdk_types import sdk_request_schema
+from thinwire.integrations.sdk_types import sdk_request_schema
 
 # The SDK has one type for each of these tools, where we have one for each of its two names.
 TWO_NAMES = ("bm25].type", "regex].type")

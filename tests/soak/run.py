@@ -12,8 +12,8 @@ from tests.soak.traffic import Traffic
 from tests.support.commands import eventually, free_port
 from tests.support.gateway import Gateway, sha256
 from tests.support.redis import RedisServer
-from thinwire.gateway.config_file import load_config
-from thinwire.gateway.reports import add_up, read_usage
+from thinwire.gateway.admin.reports import add_up, read_usage
+from thinwire.gateway.config.file import load_config
 
 SETTINGS = {
     "timeouts": {"idle_s": 2},

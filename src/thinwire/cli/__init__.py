@@ -13,10 +13,11 @@ from typing import Annotated
 
 import typer
 
-from thinwire._extras import MissingExtra, naming_extras
-from thinwire._version import __version__
 from thinwire.cli._output import EXIT_FAILED, EXIT_USAGE, fail
-from thinwire.protocol.errors import AnthropicError, APIError
+from thinwire.common.errors import AnthropicError
+from thinwire.common.extras import MissingExtra, naming_extras
+from thinwire.common.version import __version__
+from thinwire.protocol.errors import APIError
 
 
 def _show_version(wanted: bool) -> None:

@@ -25,8 +25,8 @@ from itertools import chain, pairwise
 from typing import Any, Final, NoReturn, Self, cast
 
 from thinwire.cli._output import remark
+from thinwire.common.errors import AnthropicError
 from thinwire.protocol.api import MAX_BATCH_BODY_BYTES, split_betas
-from thinwire.protocol.errors import AnthropicError
 
 STDIN: Final = "-"
 REDACTED: Final = "[redacted]"

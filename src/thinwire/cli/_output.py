@@ -8,7 +8,7 @@ from typing import Final, NoReturn
 
 import msgspec
 
-from thinwire._files import write_atomically
+from thinwire.common.files import write_atomically
 from thinwire.protocol.encoding import to_json
 
 EXIT_FAILED: Final = 1

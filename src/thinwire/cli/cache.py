@@ -7,10 +7,10 @@ import typer
 from thinwire.cli._input import Entry, InputError, InputFile, read_request
 from thinwire.cli._options import AsJson
 from thinwire.cli._output import EXIT_FAILED, EXIT_USAGE, counted, print_json, remark, show
+from thinwire.contract.bounds import MAX_NESTING, nests_deeper
 from thinwire.contract.cache.explain import Explanation, History
 from thinwire.contract.cache.explain import explain as explain_pair
 from thinwire.contract.cache.prompt import Prompt, read_prompt
-from thinwire.contract.limits import MAX_NESTING, nests_deeper
 
 app = typer.Typer(help="Find out why the prompt cache missed.", no_args_is_help=True)
 Case = tuple[str, str, Explanation]

@@ -18,7 +18,7 @@ from thinwire.cli._output import (
     write_file,
 )
 from thinwire.contract.snapshot import Snapshot, compare, take_snapshot
-from thinwire.integrations._sdk_types import sdk_request_schema
+from thinwire.integrations.sdk_types import sdk_request_schema
 
 app = typer.Typer(help="Notice when the contract changes.", no_args_is_help=True)
 _DEFAULT: Final = "thinwire-contract.json"

@@ -4,10 +4,10 @@ import typer
 
 from thinwire.cli._options import AsJson
 from thinwire.cli._output import EXIT_FAILED, fail, print_json, remark, show
-from thinwire.client._route import Route
-from thinwire.client._settings import credential
+from thinwire.client.call.settings import credential
 from thinwire.diagnosis.probe import Probe
 from thinwire.diagnosis.proxy import Examination
+from thinwire.http.destination import Destination
 
 app = typer.Typer()
 
@@ -25,7 +25,7 @@ def doctor(
 
     The proxy's key, if it needs one, is taken from ANTHROPIC_API_KEY.
     """
-    Route(url, None, None)
+    Destination(url, None, None)
     try:
         probe = Probe(host, port)
     except OSError as error:

@@ -36,7 +36,7 @@ def add(
     files: Annotated[bool, typer.Option("--files", help="Allow files.")] = False,
 ) -> None:
     """Add a key, and print its secret, once. Starts the config file if there is none."""
-    from thinwire.gateway.key_file import add_key
+    from thinwire.gateway.config.key_file import add_key
 
     settings = {
         "models": split_lists(models) if models else None,
@@ -61,7 +61,7 @@ def add(
 @app.command("list")
 def list_keys(config: ConfigFile = CONFIG_FILE, as_json: AsJson = False) -> None:
     """List the keys, and what each may do."""
-    from thinwire.gateway.config_file import load_config
+    from thinwire.gateway.config.file import load_config
 
     now, listed, rows = datetime.now(UTC), [], []
     for name, key in load_config(config).keys.items():
@@ -81,7 +81,7 @@ def list_keys(config: ConfigFile = CONFIG_FILE, as_json: AsJson = False) -> None
 @app.command()
 def revoke(name: Name, config: ConfigFile = CONFIG_FILE) -> None:
     """Turn a key off. A running gateway follows within a second."""
-    from thinwire.gateway.key_file import disable_keys
+    from thinwire.gateway.config.key_file import disable_keys
 
     disable_keys(config, [name])
     remark(f"Revoked {name}.")
@@ -96,10 +96,10 @@ def audit(
     as_json: AsJson = False,
 ) -> None:
     """Flag keys that are too broad, expired or idle. Prints nothing if there are none."""
-    from thinwire.gateway.config_file import load_config
-    from thinwire.gateway.key_audit import CODES, audit_keys
-    from thinwire.gateway.key_file import disable_keys
-    from thinwire.gateway.reports import read_usage
+    from thinwire.gateway.admin.key_audit import CODES, audit_keys
+    from thinwire.gateway.admin.reports import read_usage
+    from thinwire.gateway.config.file import load_config
+    from thinwire.gateway.config.key_file import disable_keys
 
     if unknown := set(split_lists(ignore)).difference(CODES):
         fail(f"there is no concern {min(unknown)!r}; they are {', '.join(CODES)}")

@@ -95,7 +95,7 @@ def code(
     as_json: AsJson = False,
 ) -> None:
     """Show a diff of the safe rewrites, and list what needs a person. Exits 1 if any is left."""
-    from thinwire.migrate._code import Target, migrate_source
+    from thinwire.migrate.code import Target, migrate_source
 
     target = Target(model, api_version or LATEST_VERSION, update_models)
     records, unreadable = [], 0

@@ -20,14 +20,14 @@ from thinwire.cli._output import (
     write_file,
 )
 from thinwire.client import Client
-from thinwire.client._settings import credential
+from thinwire.client.call.settings import credential
 from thinwire.diagnosis.model_lock import Lock, ModelDrift, drifts, list_models, observe
+from thinwire.models.catalogue import catalogue
+from thinwire.models.prices import PriceList
 from thinwire.protocol import APIError
-from thinwire.protocol.catalogue import catalogue
-from thinwire.protocol.prices import PriceList
 
 if TYPE_CHECKING:
-    from thinwire.gateway.config import Config
+    from thinwire.gateway.config.schema import Config
 
 app = typer.Typer(help="List models, and notice when they change.", no_args_is_help=True)
 _LOCK: Final = Path("thinwire-models.lock")
@@ -45,8 +45,8 @@ class _Source:
         self.config: Config | None = None
         self.prices, self.client = PriceList(), Client(base_url=base_url)
         if path or CONFIG_FILE.exists():
-            from thinwire.gateway.config_file import load_config
-            from thinwire.gateway.settings import secret_from
+            from thinwire.gateway.config.active import secret_from
+            from thinwire.gateway.config.file import load_config
 
             self.config = config = load_config(self.path)
             self.prices, upstream = PriceList(config.prices), config.upstreams[0]

@@ -26,7 +26,7 @@ def serve(
     ] = None,
 ) -> None:
     """Run the gateway. With no config file it makes one key, and listens on loopback."""
-    from thinwire.gateway import server
+    from thinwire.gateway import serve as server
 
     if config is None and port is None and CONFIG_FILE.exists():
         config = CONFIG_FILE

@@ -22,9 +22,9 @@ def simulate(
     """Run the API offline. It takes any key."""
     import uvicorn
 
-    from thinwire._serving import listen, server_config, url_of
+    from thinwire.http.serving import listen, server_config, url_of
     from thinwire.simulator import Simulator
-    from thinwire.simulator._script import reply_from_json
+    from thinwire.simulator.script import reply_from_json
 
     simulator = Simulator(
         pace_s=pace,

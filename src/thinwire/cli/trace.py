@@ -7,8 +7,8 @@ import typer
 from thinwire.cli._input import STDIN, InputError, parse_request, read_request, read_text
 from thinwire.cli._options import ApiVersion, AsJson, BaseUrl, Betas, split_lists
 from thinwire.cli._output import EXIT_FAILED, fail, print_json, show
-from thinwire.client._settings import Settings, with_headers
-from thinwire.diagnosis.recording import Arrival, Recording, record
+from thinwire.client.call.settings import Settings, with_headers
+from thinwire.diagnosis.recording import Recording, TimedEvent, record
 from thinwire.diagnosis.saved import read_gzipped, read_saved
 from thinwire.diagnosis.stream import diagnose
 from thinwire.protocol.api import LATEST_VERSION
@@ -46,7 +46,7 @@ class _View:
             self.line(f"{mark} {name}: {value}")
         self.line()
 
-    def chunk(self, recording: Recording, events: Iterable[Arrival]) -> None:
+    def chunk(self, recording: Recording, events: Iterable[TimedEvent]) -> None:
         if self._raw and recording.chunks and (chunk := recording.chunks[-1][1]):
             self.line(f"  raw {chunk!r}")
         for event in events:

@@ -8,10 +8,10 @@ import typer
 
 from thinwire.cli._options import CONFIG_FILE, AsJson, ConfigFile, split_lists
 from thinwire.cli._output import fail, print_json, print_table, show
-from thinwire.protocol.prices import NANOUSD, TOKEN_COUNTS
+from thinwire.models.prices import NANOUSD, TOKEN_COUNTS
 
 if TYPE_CHECKING:
-    from thinwire.gateway.reports import Budget, Usage
+    from thinwire.gateway.admin.reports import Budget, Usage
 
 app = typer.Typer()
 _FIELD_OF_GROUP: Final = {"key": "key", "model": "model", "day": "period"}
@@ -30,8 +30,8 @@ def usage(
     as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV.")] = False,
 ) -> None:
     """Show a month's spend, and how full each budget is."""
-    from thinwire.gateway.config_file import load_config
-    from thinwire.gateway.reports import read_usage
+    from thinwire.gateway.admin.reports import read_usage
+    from thinwire.gateway.config.file import load_config
 
     groups = list(dict.fromkeys(split_lists(by))) or ["key"]
     if not set(groups) <= set(_FIELD_OF_GROUP):
@@ -54,7 +54,7 @@ def usage(
 
 
 def _records(found: "Usage", groups: list[str], *, is_current: bool) -> list[dict[str, Any]]:
-    from thinwire.gateway.reports import add_up
+    from thinwire.gateway.admin.reports import add_up
     from thinwire.ledger.records import Spend
 
     totals = add_up(found.rows, lambda row: tuple(getattr(row, _FIELD_OF_GROUP[g]) for g in groups))
@@ -78,7 +78,7 @@ def _as_cell(value: object) -> object:
 
 
 def _show(records: list[dict[str, Any]], groups: list[str], budgets: "list[Budget]") -> None:
-    from thinwire.gateway.reports import dollars
+    from thinwire.gateway.admin.reports import dollars
 
     total = dict.fromkeys(groups, "") | {name: sum(r[name] for r in records) for name in _COLUMNS}
     rows = [

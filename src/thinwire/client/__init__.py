@@ -1,21 +1,20 @@
 """The sync and async clients.
 
-_clients, _messages, _models, _batches, _files   what a caller sees
-_core, _body                                     arguments become a checked request
-_exchange, _pacing, _timing                      attempts, waits and deadlines
-_reader, _streams                                a streamed reply
-_tool_loop, _tools, _parsing, _typed, _media     what is built on a call
-_transport, _urllib3, _aiohttp, _route           the network
+clients.py    `Client` and `AsyncClient`
+resources/    their methods, such as `messages.create`
+call/         what every method goes through: options, the check, retries and pacing
+streaming/    a streamed reply
+tools/        the tool loop
 """
 
-from thinwire.client._clients import AsyncClient, Client
-from thinwire.client._media import image_block, pdf_block
-from thinwire.client._observer import Call, Observer
-from thinwire.client._parsing import OutputError, ParsedMessage
-from thinwire.client._streams import AsyncMessageStream, MessageStream
-from thinwire.client._timing import Timeout
-from thinwire.client._tool_loop import AsyncToolLoop, ToolLoop
-from thinwire.client._tools import Tool
+from thinwire.client.call.observer import Call, Observer
+from thinwire.client.clients import AsyncClient, Client
+from thinwire.client.resources.media import image_block, pdf_block
+from thinwire.client.resources.parsing import OutputError, ParsedMessage
+from thinwire.client.streaming.streams import AsyncMessageStream, MessageStream
+from thinwire.client.tools.loop import AsyncToolLoop, ToolLoop
+from thinwire.client.tools.tool import Tool
+from thinwire.http.deadlines import Timeout
 
 # The official SDK's names, so that its examples run with the import changed.
 Anthropic = Client

@@ -8,16 +8,16 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from thinwire.contract.bounds import MAX_FINDINGS_PER_RULE
 from thinwire.contract.description import BATCH, REQUESTS
 from thinwire.contract.edits import ARRAY, Path
 from thinwire.contract.findings import Endpoint, Finding
-from thinwire.contract.limits import MAX_FINDINGS_PER_RULE
 from thinwire.contract.policy import DEFAULT_POLICY, Policy
-from thinwire.contract.rule import Entry, Fault
+from thinwire.contract.rule import Fault, RegisteredRule
 from thinwire.contract.rules import ENTRIES
 from thinwire.contract.rules.body import nesting_fault, syntax_fault
 from thinwire.contract.shapes import Object
-from thinwire.contract.view import Setting, View
+from thinwire.contract.view import Terms, View
 from thinwire.contract.wording import dotted
 from thinwire.protocol.api import LATEST_VERSION, JSONObject, split_betas
 
@@ -64,17 +64,17 @@ def check(
     `betas=None` leaves betas unjudged; a sequence means exactly those. With `endpoint="batch"`
     the request is a whole batch or the `params` of one entry. No request makes this raise.
     """
-    return check_under(request, setting_of(version, betas, endpoint), policy)
+    return check_under(request, terms_of(version, betas, endpoint), policy)
 
 
 def check_under(
-    request: object, setting: Setting, policy: Policy | None, size_bytes: int = 0
+    request: object, terms: Terms, policy: Policy | None, size_bytes: int = 0
 ) -> list[Finding]:
     try:
         body, parsed_bytes = parse_sized(request)
         findings = [
             verdict.finding(prefix)
-            for prefix, view in views(body, setting, size_bytes or parsed_bytes)
+            for prefix, view in views(body, terms, size_bytes or parsed_bytes)
             for verdict in judge(view, policy or DEFAULT_POLICY)
         ]
     except Unreadable as unreadable:
@@ -86,12 +86,12 @@ def errors_first(findings: list[Finding]) -> list[Finding]:
     return sorted(findings, key=lambda finding: finding.severity != "error")
 
 
-def setting_of(version: str, betas: Sequence[str] | None, endpoint: Endpoint) -> Setting:
+def terms_of(version: str, betas: Sequence[str] | None, endpoint: Endpoint) -> Terms:
     if endpoint not in REQUESTS:
         raise ValueError(f"endpoint must be one of {', '.join(REQUESTS)}, not {endpoint!r}")
     if betas:
         betas = split_betas(betas if isinstance(betas, str) else ",".join(betas))
-    return Setting(version, betas, endpoint)
+    return Terms(version, betas, endpoint)
 
 
 def parse(request: object) -> JSONObject:
@@ -136,14 +136,14 @@ def parts(body: JSONObject, endpoint: Endpoint) -> Iterator[tuple[Path, JSONObje
             yield ("requests", index, "params"), entry["params"], REQUESTS[endpoint]
 
 
-def views(body: JSONObject, setting: Setting, size_bytes: int) -> Iterator[tuple[Path, View]]:
-    for prefix, part, shape in parts(body, setting.endpoint):
-        yield prefix, view_of(part, shape, setting, 0 if prefix else size_bytes)
+def views(body: JSONObject, terms: Terms, size_bytes: int) -> Iterator[tuple[Path, View]]:
+    for prefix, part, shape in parts(body, terms.endpoint):
+        yield prefix, view_of(part, shape, terms, 0 if prefix else size_bytes)
 
 
-def view_of(body: JSONObject, shape: Object, setting: Setting, size_bytes: int = 0) -> View:
+def view_of(body: JSONObject, shape: Object, terms: Terms, size_bytes: int = 0) -> View:
     try:
-        return View(body, shape, setting, size_bytes)
+        return View(body, shape, terms, size_bytes)
     except RecursionError:
         raise Unreadable("too-deep", nesting_fault(())) from None
 
@@ -160,5 +160,5 @@ def judge(view: View, policy: Policy, limit: int | None = MAX_FINDINGS_PER_RULE)
 
 
 @lru_cache(maxsize=512)
-def _rules_for(features: frozenset[str], policy: Policy) -> list[Entry]:
+def _rules_for(features: frozenset[str], policy: Policy) -> list[RegisteredRule]:
     return [entry for entry in ENTRIES if entry.features & features and policy.runs(entry.rule)]

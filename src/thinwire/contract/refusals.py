@@ -12,10 +12,10 @@ import msgspec
 from thinwire.contract.findings import Repair
 from thinwire.contract.policy import DEFAULT_POLICY, Policy
 from thinwire.contract.repairer import repair_under
-from thinwire.contract.view import Setting
+from thinwire.contract.view import Terms
 from thinwire.contract.wording import shown
+from thinwire.models.catalogue import Model, find_model
 from thinwire.protocol.api import JSONObject
-from thinwire.protocol.catalogue import Model, find_model
 
 _RULE_OF_WORDING: Final = {
     "Invalid `signature` in `thinking`": "stale-thinking",
@@ -50,7 +50,7 @@ _OUTPUT_LIMIT: Final = re.compile(r"max_tokens: \d+ > (\d{1,9})")
 
 
 def repair_refused(
-    request: JSONObject, refusal: str, setting: Setting, policy: Policy | None, unsafe: bool
+    request: JSONObject, refusal: str, terms: Terms, policy: Policy | None, unsafe: bool
 ) -> Repair:
     """Repair `request` in the light of the message of the 400 that it got."""
     policy = policy or DEFAULT_POLICY
@@ -62,5 +62,5 @@ def repair_refused(
         facts["max_output_tokens"] = int(limit[1])
     if facts:
         model = find_model(request.get("model")) or Model(id=shown(request.get("model")))
-        setting = msgspec.structs.replace(setting, model=msgspec.structs.replace(model, **facts))
-    return repair_under(request, setting, policy, unsafe)
+        terms = msgspec.structs.replace(terms, model=msgspec.structs.replace(model, **facts))
+    return repair_under(request, terms, policy, unsafe)

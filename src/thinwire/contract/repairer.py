@@ -22,7 +22,7 @@ from thinwire.contract.checker import (
     judge,
     parse,
     parts,
-    setting_of,
+    terms_of,
     view_of,
 )
 from thinwire.contract.edits import Edit, Fix, Path, apply, plain_copy, put, remove
@@ -30,7 +30,7 @@ from thinwire.contract.findings import Change, Endpoint, Finding, Repair
 from thinwire.contract.policy import DEFAULT_POLICY, Policy
 from thinwire.contract.rules.thinking import bound_thinking
 from thinwire.contract.shapes import Object
-from thinwire.contract.view import Setting, View
+from thinwire.contract.view import Terms, View
 from thinwire.contract.wording import dotted
 from thinwire.protocol.api import LATEST_VERSION, JSONObject
 
@@ -55,23 +55,23 @@ def repair(
     Safe fixes keep the meaning. `unsafe=True` also allows those that add or drop content. To have
     a warning fixed, promote it. What is not a JSON object at all comes back as `{}`.
     """
-    return repair_under(request, setting_of(version, betas, endpoint), policy, unsafe)
+    return repair_under(request, terms_of(version, betas, endpoint), policy, unsafe)
 
 
-def repair_under(request: object, setting: Setting, policy: Policy | None, unsafe: bool) -> Repair:
+def repair_under(request: object, terms: Terms, policy: Policy | None, unsafe: bool) -> Repair:
     body: JSONObject = {}
     changes: list[Change] = []
     remaining: list[Finding] = []
     edits = []
     try:
         body = parse(request)
-        for prefix, part, shape in parts(body, setting.endpoint):
-            done = repair_part(part, shape, setting, policy, unsafe, prefix)
+        for prefix, part, shape in parts(body, terms.endpoint):
+            done = repair_part(part, shape, terms, policy, unsafe, prefix)
             changes += done.changes
             remaining += done.remaining
             if prefix:
                 edits.append(put(prefix, done.request))
-            elif "requests" not in body or setting.endpoint != "batch":
+            elif "requests" not in body or terms.endpoint != "batch":
                 body = done.request
     except Unreadable as unreadable:
         return Repair(dict(body), [], [unreadable.verdict.finding()])
@@ -81,14 +81,14 @@ def repair_under(request: object, setting: Setting, policy: Policy | None, unsaf
 def repair_part(
     body: JSONObject,
     shape: Object,
-    setting: Setting,
+    terms: Terms,
     policy: Policy | None,
     unsafe: bool,
     prefix: Path = (),
 ) -> Repair:
     changes: list[Change] = []
     for rounds_left in range(_MAX_ROUNDS, -1, -1):
-        view = view_of(body, shape, setting)
+        view = view_of(body, shape, terms)
         verdicts = judge(view, policy or DEFAULT_POLICY, limit=None)
         fixes = _next_fixes(view, verdicts, unsafe) if "requests" not in view.body else []
         if not fixes or not rounds_left:

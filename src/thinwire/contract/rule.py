@@ -45,13 +45,13 @@ class Rule(msgspec.Struct, frozen=True):
     """`house` rules are opt-in. A `refusal` rule runs only after the API has named the fault."""
 
 
-class Entry(msgspec.Struct, frozen=True):
+class RegisteredRule(msgspec.Struct, frozen=True):
     rule: Rule
     features: frozenset[str]
     check: Check
 
 
-REGISTRY: Final[list[Entry]] = []
+REGISTRY: Final[list[RegisteredRule]] = []
 
 
 def rule(
@@ -70,7 +70,7 @@ def rule(
         summary, _, explanation = text.partition("\n\n")
         group = check.__module__.rpartition(".")[2].replace("_", " ")
         described = Rule(code, severity, fix, evidence, summary, explanation, group, activation)
-        REGISTRY.append(Entry(described, frozenset(on.split()), check))
+        REGISTRY.append(RegisteredRule(described, frozenset(on.split()), check))
         return check
 
     return register

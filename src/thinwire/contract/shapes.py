@@ -13,8 +13,8 @@ from typing import Annotated, Any, Final, Literal, NamedTuple
 
 import msgspec
 
+from thinwire.contract.bounds import MAX_NESTING, nests_deeper
 from thinwire.contract.edits import ARRAY, Path
-from thinwire.contract.limits import MAX_NESTING, nests_deeper
 from thinwire.protocol.api import JSONObject
 
 Problem = Literal[

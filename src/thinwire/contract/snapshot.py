@@ -10,8 +10,8 @@ from thinwire.contract.policy import RULES
 from thinwire.contract.schemas.compare import Drift, compare_schemas
 from thinwire.contract.tool_lists import api_tools
 from thinwire.contract.wording import shown
+from thinwire.models.catalogue import catalogue
 from thinwire.protocol.api import JSONObject
-from thinwire.protocol.catalogue import catalogue
 
 
 class Snapshot(msgspec.Struct):

@@ -10,11 +10,11 @@ from thinwire.contract.edits import ARRAY, Path, apply, plain_copy, put, value_a
 from thinwire.contract.findings import Finding, Repair
 from thinwire.contract.policy import DEFAULT_POLICY, Policy
 from thinwire.contract.repairer import repair_part
-from thinwire.contract.view import Setting
+from thinwire.contract.view import Terms
 from thinwire.contract.wording import dotted
 from thinwire.protocol.api import LATEST_VERSION
 
-_SETTING: Final = Setting(LATEST_VERSION, None, "messages")
+_TERMS: Final = Terms(LATEST_VERSION, None, "messages")
 _MCP_NAMES: Final = {"name": "name", "description": "description", "inputSchema": "input_schema"}
 
 
@@ -60,7 +60,7 @@ def check_tools(tools: object, *, policy: Policy | None = None) -> list[Finding]
     if isinstance(tools, dict) and tools_path(tools) is None:
         tools = {"tools": tools.get("tools", [])}
     try:
-        view = view_of({"tools": api_tools(tools)}, TOOL_LIST, _SETTING)
+        view = view_of({"tools": api_tools(tools)}, TOOL_LIST, _TERMS)
         verdicts = judge(view, policy or DEFAULT_POLICY)
     except Unreadable as unreadable:
         verdicts = [unreadable.verdict]
@@ -73,7 +73,7 @@ def repair_tools(document: Any, *, unsafe: bool, policy: Policy | None) -> tuple
     tools = value_at(document, where)
     if isinstance(tools, ARRAY) and any(map(_is_mcp, tools)):
         return _repair_mcp(document, where, unsafe, policy)
-    done = repair_part({"tools": tools}, TOOL_LIST, _SETTING, policy, unsafe)
+    done = repair_part({"tools": tools}, TOOL_LIST, _TERMS, policy, unsafe)
     return _with_tools(document, where, done.request.get("tools", []), done, policy)
 
 
@@ -84,7 +84,7 @@ def _repair_mcp(
     tools, changes = [], []
     for index, tool in enumerate(value_at(document, where)):
         if _is_mcp(tool):
-            done = repair_part({"tools": api_tools([tool])}, TOOL_LIST, _SETTING, policy, unsafe)
+            done = repair_part({"tools": api_tools([tool])}, TOOL_LIST, _TERMS, policy, unsafe)
             fixed = done.request["tools"][0]
             tool = tool | {name: fixed[ours] for name, ours in _MCP_NAMES.items() if ours in fixed}
             place = dotted((*where, index))

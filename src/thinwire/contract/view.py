@@ -14,8 +14,8 @@ from thinwire.contract.description import BLOCK, MATERIAL
 from thinwire.contract.edits import ARRAY, Path, apply, put, remove
 from thinwire.contract.findings import Endpoint
 from thinwire.contract.shapes import Mismatch, Object
+from thinwire.models.catalogue import Model, find_model
 from thinwire.protocol.api import JSONObject
-from thinwire.protocol.catalogue import Model, find_model
 
 T = TypeVar("T")
 
@@ -44,7 +44,7 @@ def size_of(value: Any) -> int:
     return len(pack_any(value))
 
 
-class Setting(msgspec.Struct, frozen=True):
+class Terms(msgspec.Struct, frozen=True):
     """What a request is judged under, besides its body."""
 
     version: str
@@ -64,12 +64,10 @@ class Turn(msgspec.Struct):
 
 
 class View:
-    def __init__(
-        self, raw: JSONObject, shape: Object, setting: Setting, size_bytes: int = 0
-    ) -> None:
+    def __init__(self, raw: JSONObject, shape: Object, terms: Terms, size_bytes: int = 0) -> None:
         """`size_bytes` is given for what is known to be sound JSON, which saves a pass over it."""
         self.raw = raw
-        self.version, self.betas, self.endpoint = setting.version, setting.betas, setting.endpoint
+        self.version, self.betas, self.endpoint = terms.version, terms.betas, terms.endpoint
         self.features = {"request"}
         """What the request has: fields, `block:` types, mismatches. Rules are chosen by these."""
         try:
@@ -84,7 +82,7 @@ class View:
         self.body = body = self._trusted_part(shape) if self.mismatches else raw
         self.features.update(body)
 
-        self.model = setting.model or find_model(body.get("model")) or UNKNOWN_MODEL
+        self.model = terms.model or find_model(body.get("model")) or UNKNOWN_MODEL
         self.messages: Sequence[JSONObject] = body.get("messages", ())
         self.tools: Sequence[JSONObject] = body.get("tools", ())
         self.turns: list[Turn] = []

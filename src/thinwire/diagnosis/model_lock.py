@@ -8,10 +8,10 @@ import msgspec
 
 from thinwire.client import Client
 from thinwire.contract.wording import shown
+from thinwire.models.catalogue import find_model
+from thinwire.models.prices import PriceList
 from thinwire.protocol import NotFoundError
 from thinwire.protocol.api import JSONObject
-from thinwire.protocol.catalogue import find_model
-from thinwire.protocol.prices import PriceList
 
 
 class Locked(msgspec.Struct):

@@ -6,9 +6,9 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Final
 
-from thinwire.gateway.config import Config, is_glob
-from thinwire.gateway.reports import read_usage
-from thinwire.gateway.settings import model_scope
+from thinwire.gateway.admin.reports import read_usage
+from thinwire.gateway.config.active import model_scope
+from thinwire.gateway.config.schema import Config, is_glob
 
 _RECENT_DAYS: Final = 30
 

@@ -7,13 +7,14 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Final, NamedTuple
 
-from thinwire.client._settings import with_headers
+from thinwire.client.call.settings import with_headers
+from thinwire.common.errors import AnthropicError
 from thinwire.diagnosis import probe
 from thinwire.diagnosis.probe import Case, Probe
 from thinwire.diagnosis.recording import Recording, record
 from thinwire.diagnosis.stream import UNBUFFER, UNCOMPRESS
 from thinwire.protocol.api import OLDEST_VERSION, split_betas
-from thinwire.protocol.errors import AnthropicError, APIConnectionError
+from thinwire.protocol.errors import APIConnectionError
 from thinwire.protocol.sse import PING
 
 _BETAS: Final = ("context-management-2025-06-27", "thinwire-probe-2026-01-01")
@@ -23,7 +24,7 @@ _RELAY: Final = "relay the bytes as they are, without parsing and writing them a
 _PATIENCE_S: Final = 20
 
 
-class Verdict(NamedTuple):
+class Trial(NamedTuple):
     check: str
     problem: str | None
     remedy: str
@@ -95,48 +96,48 @@ class Examination:
             hint = "Give its key in ANTHROPIC_API_KEY, and a model that it allows with --model."
         return f"The proxy {answer}, and nothing reached the probe. {hint}"
 
-    def verdicts(self, first: tuple[Case, Recording]) -> Iterator[Verdict]:
+    def verdicts(self, first: tuple[Case, Recording]) -> Iterator[Trial]:
         yield from self._of_request(first[0])
         yield from _of_reply(first[1])
         yield from _of_stream(*self._send("stream"))
         yield _of_cut(self._send("cut")[1])
         yield _of_errors(self._send("error-event")[1], self._send("error")[1])
 
-    def _of_request(self, case: Case) -> Iterator[Verdict]:
+    def _of_request(self, case: Case) -> Iterator[Trial]:
         visit, sent = case.visits[0], self._body(case)
         betas = split_betas(",".join(visit.headers.get_all("anthropic-beta", [])))
         missing = ", ".join(beta for beta in _BETAS if beta not in betas)
         problem = f"dropped from anthropic-beta: {missing}" if missing else None
-        yield Verdict("betas", problem, "forward anthropic-beta whole, with no allow-list")
+        yield Trial("betas", problem, "forward anthropic-beta whole, with no allow-list")
         problem = _lost("request headers", _OTHER_HEADERS, visit.headers)
-        yield Verdict("request headers", problem, "forward every anthropic-* header")
+        yield Trial("request headers", problem, "forward every anthropic-* header")
         problem = _lost(
             "fields", {name: _parsed(sent)[name] for name in _FIELDS}, _parsed(visit.body)
         )
-        yield Verdict("request fields", problem, "forward every field, known or not")
+        yield Trial("request fields", problem, "forward every field, known or not")
         problem = None if visit.body == sent else "the request's bytes were rewritten"
-        yield Verdict("request bytes", problem, _RELAY)
+        yield Trial("request bytes", problem, _RELAY)
 
 
-def _of_reply(reply: Recording) -> Iterator[Verdict]:
+def _of_reply(reply: Recording) -> Iterator[Trial]:
     problem = None if reply.body == probe.REPLY else "the reply's bytes were rewritten"
-    yield Verdict("reply bytes", problem, _RELAY)
+    yield Trial("reply bytes", problem, _RELAY)
     problem = _lost("response headers", probe.REPLY_HEADERS, reply.headers)
-    yield Verdict("reply headers", problem, "return request-id and every anthropic-* header")
+    yield Trial("reply headers", problem, "return request-id and every anthropic-* header")
 
 
-def _of_stream(case: Case, stream: Recording) -> Iterator[Verdict]:
+def _of_stream(case: Case, stream: Recording) -> Iterator[Trial]:
     buffered = f"the stream is buffered: no event came for {probe.BUFFER_PATIENCE_S:g} s"
-    yield Verdict("buffering", buffered if case.was_buffered else None, UNBUFFER)
+    yield Trial("buffering", buffered if case.was_buffered else None, UNBUFFER)
     is_compressed = stream.headers.get("content-encoding", "identity") != "identity"
-    yield Verdict("compression", "the stream is compressed" if is_compressed else None, UNCOMPRESS)
+    yield Trial("compression", "the stream is compressed" if is_compressed else None, UNCOMPRESS)
     problem = None if "ping" in stream.names else "a ping was lost"
-    yield Verdict("pings", problem, "relay pings, or a long silence looks like a dead connection")
+    yield Trial("pings", problem, "relay pings, or a long silence looks like a dead connection")
     is_same = stream.body.replace(PING, b"") == (probe.OPENING + probe.REST).replace(PING, b"")
-    yield Verdict("stream bytes", None if is_same else "the stream was rewritten", _RELAY)
+    yield Trial("stream bytes", None if is_same else "the stream was rewritten", _RELAY)
 
 
-def _of_cut(stream: Recording) -> Verdict:
+def _of_cut(stream: Recording) -> Trial:
     problem = None
     if "message_stop" in stream.names:
         problem = "a cut stream was hidden behind a message_stop that the upstream never sent"
@@ -145,13 +146,13 @@ def _of_cut(stream: Recording) -> Verdict:
     elif stream.end == "clean" and stream.status == 200 and "error" not in stream.names:
         problem = "a cut stream was hidden: it ended cleanly, with no error"
     remedy = "send an `error` event, or drop the connection (nginx: `proxy_http_version 1.1`)"
-    return Verdict("truncation", problem, remedy)
+    return Trial("truncation", problem, remedy)
 
 
-def _of_errors(stream: Recording, refusal: Recording) -> Verdict:
+def _of_errors(stream: Recording, refusal: Recording) -> Trial:
     problem = _lost("a 429's headers were", probe.ERROR_HEADERS, refusal.headers)
     if (refusal.status, refusal.body) != (429, probe.ERROR):
         problem = f"a 429 was altered: it came as a {refusal.status}, or with another body"
     elif probe.ERROR_EVENT not in stream.body:
         problem = "an error event in a stream was altered or dropped"
-    return Verdict("errors", problem, "return errors unchanged: clients recover by their wording")
+    return Trial("errors", problem, "return errors unchanged: clients recover by their wording")

@@ -5,15 +5,15 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from thinwire.client._route import Route
-from thinwire.client._timing import Clock, Deadlines, Timeout
-from thinwire.client._transport import Request, run_blocking
-from thinwire.client._urllib3 import Urllib3Transport
+from thinwire.http.deadlines import Clock, Deadlines, Timeout
+from thinwire.http.destination import Destination
+from thinwire.http.transport import Request, run_blocking
+from thinwire.http.urllib3_transport import Urllib3Transport
 from thinwire.protocol.errors import APIConnectionError, APITimeoutError
 from thinwire.protocol.sse import Framer, parse_frames
 
 
-class Arrival(NamedTuple):
+class TimedEvent(NamedTuple):
     at_s: float | None
     """`None` in a stream that was saved."""
     name: str
@@ -25,7 +25,7 @@ class Recording:
     status: int | None = None
     headers: Mapping[str, str] = field(default_factory=dict)
     chunks: list[tuple[float | None, bytes]] = field(default_factory=list)
-    events: list[Arrival] = field(default_factory=list)
+    events: list[TimedEvent] = field(default_factory=list)
     end: Literal["clean", "broken", "silent"] = "clean"
     framer: Framer = field(default_factory=Framer)
 
@@ -37,22 +37,22 @@ class Recording:
     def names(self) -> list[str]:
         return [event.name for event in self.events]
 
-    def add(self, at_s: float | None, chunk: bytes) -> list[Arrival]:
+    def add(self, at_s: float | None, chunk: bytes) -> list[TimedEvent]:
         """An empty chunk is the end of the body. Gives the events that are new."""
         self.chunks.append((at_s, chunk))
         frames = parse_frames(self.framer.feed(chunk) if chunk else self.framer.last_frame())
-        new = [Arrival(at_s, name.decode(errors="replace"), data) for name, data in frames]
+        new = [TimedEvent(at_s, name.decode(errors="replace"), data) for name, data in frames]
         self.events += new
         return new
 
 
 def record(
     recording: Recording, base_url: str, headers: dict[str, str], body: bytes, idle_s: float
-) -> Iterator[list[Arrival]]:
+) -> Iterator[list[TimedEvent]]:
     """Post a request. Yields once when the headers have come, and then for each chunk."""
-    route = Route(base_url, None, None)
-    transport, timeout = Urllib3Transport(route), Timeout(10, None, idle_s, None)
-    request = Request("POST", "", f"{route.prefix}/v1/messages", headers, body, timeout, "")
+    destination = Destination(base_url, None, None)
+    transport, timeout = Urllib3Transport(destination), Timeout(10, None, idle_s, None)
+    request = Request("POST", "", f"{destination.prefix}/v1/messages", headers, body, timeout, "")
     deadlines, began_s = Deadlines(timeout, Clock()), time.monotonic()
     deadlines.got_headers()  # the same patience before them as after
     try:

@@ -8,18 +8,18 @@ from typing import Final
 
 from starlette.types import Receive, Scope, Send
 
-from thinwire.gateway.access import authenticate
-from thinwire.gateway.admin import Admin
-from thinwire.gateway.audit import AuditLog
-from thinwire.gateway.bookkeeper import Bookkeeper
-from thinwire.gateway.budget import reserve
-from thinwire.gateway.call import Call, Refused
-from thinwire.gateway.forward import Forwarder, Unreachable
-from thinwire.gateway.intake import CallerLeft, Intake, busy
-from thinwire.gateway.relay import relay
-from thinwire.gateway.routes import MESSAGES
-from thinwire.gateway.settings import SettingsFile, log
-from thinwire.gateway.settle import settle
+from thinwire.gateway.admin.app import Admin
+from thinwire.gateway.admit.intake import CallerLeft, Intake, busy
+from thinwire.gateway.billing.bookkeeper import Bookkeeper
+from thinwire.gateway.billing.hold import reserve
+from thinwire.gateway.billing.settle import settle
+from thinwire.gateway.config.active import SettingsFile, log
+from thinwire.gateway.identity.identify import authenticate
+from thinwire.gateway.observe.audit import AuditLog
+from thinwire.gateway.server.responder import Call, Refused
+from thinwire.gateway.server.routes import MESSAGES
+from thinwire.gateway.upstream.relay import relay
+from thinwire.gateway.upstream.send import Forwarder, Unreachable
 from thinwire.ledger import open_ledger
 from thinwire.telemetry.gateway_metrics import GatewayMetrics
 from thinwire.telemetry.tracing import Span

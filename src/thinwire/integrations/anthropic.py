@@ -10,7 +10,7 @@ from typing import Any, Final
 
 from anthropic import APIRequest, APIResponse, AsyncAPIResponse, Middleware
 
-from thinwire.client._body import Body, CheckMode, Vetting
+from thinwire.client.call.body import Body, CheckMode, Vetting
 from thinwire.contract import Policy
 from thinwire.contract.findings import Endpoint
 from thinwire.protocol.accumulator import Accumulator

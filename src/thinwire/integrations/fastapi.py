@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 from fastapi import HTTPException, Request
 
-from thinwire.client._core import CallOptions
+from thinwire.client.call.core import CallOptions
 from thinwire.contract import ContractError, Policy, check
 from thinwire.contract.checker import Unreadable, parse
 from thinwire.contract.findings import has_errors

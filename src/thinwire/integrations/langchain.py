@@ -5,10 +5,10 @@ from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
-from thinwire._extras import naming_extras
 from thinwire.client import AsyncClient, AsyncMessageStream, Client, MessageStream
-from thinwire.client._typed import convert
+from thinwire.common.extras import naming_extras
 from thinwire.contract import to_strict
+from thinwire.contract.schemas.typed import convert
 from thinwire.protocol import Event
 from thinwire.protocol.api import JSONObject
 
@@ -25,7 +25,7 @@ with naming_extras():
     from langchain_core.utils.function_calling import convert_to_json_schema, convert_to_openai_tool
     from pydantic import ConfigDict, Field, SecretStr
 
-    from thinwire.integrations._langchain_messages import (
+    from thinwire.integrations.langchain_messages import (
         calls_of,
         metadata_of,
         to_ai_message,

@@ -17,7 +17,7 @@ from thinwire.ledger.records import (
     end_of,
     lapse_of,
 )
-from thinwire.protocol.prices import NANOUSD
+from thinwire.models.prices import NANOUSD
 
 Clock = Callable[[], float]
 Readings = list[tuple[int, int]]

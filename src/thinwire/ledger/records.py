@@ -7,7 +7,7 @@ from typing import Annotated, Final, Literal, NamedTuple
 
 import msgspec
 
-from thinwire.protocol.errors import AnthropicError
+from thinwire.common.errors import AnthropicError
 
 FORMAT_VERSION: Final = 1
 TOTAL: Final = "*"

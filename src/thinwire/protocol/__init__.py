@@ -1,7 +1,8 @@
 """What the Messages API says and how it says it. Nothing here touches the network."""
 
+from thinwire.common.errors import AnthropicError
+from thinwire.models.prices import Cost
 from thinwire.protocol.errors import (
-    AnthropicError,
     APIConnectionError,
     APIError,
     APIResponseValidationError,
@@ -32,7 +33,6 @@ from thinwire.protocol.messages import (
     ToolUseBlock,
     Usage,
 )
-from thinwire.protocol.prices import Cost
 
 __all__ = [
     "APIConnectionError",

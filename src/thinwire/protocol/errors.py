@@ -18,6 +18,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Final, Literal
 
 import msgspec
 
+from thinwire.common.errors import AnthropicError
 from thinwire.protocol.api import JSONObject
 from thinwire.protocol.headers import ResponseInfo
 
@@ -25,14 +26,6 @@ if TYPE_CHECKING:
     from thinwire.protocol.messages import Message
 
 Deadline = Literal["connect", "first-byte", "idle", "total"]
-
-
-class AnthropicError(Exception):
-    """The base of every exception that thinwire raises on purpose."""
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        # Subclasses take other arguments than they pass up, so unpickling must skip `__init__`.
-        return type(self).__new__, (type(self), *self.args), self.__dict__
 
 
 class APIError(AnthropicError):

@@ -2,9 +2,9 @@
 
 from typing import Any, Final
 
+from thinwire.models.prices import Cost, default_prices
 from thinwire.protocol.api import JSONObject
-from thinwire.protocol.prices import Cost, default_prices
-from thinwire.protocol.records import Record, Reply, each, field, verbatim
+from thinwire.protocol.records import Record, WholeBody, each, field, verbatim
 
 # The reply ran out of room or time, so its last block may stop anywhere.
 _CUT_SHORT: Final = frozenset({"max_tokens", "model_context_window_exceeded", "server_timeout"})
@@ -76,7 +76,7 @@ class Usage(Record):
     inference_geo: str | None
 
 
-class Message(Reply):
+class Message(WholeBody):
     id: str
     type: str
     role: str

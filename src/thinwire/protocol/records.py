@@ -51,7 +51,7 @@ class Record(JSONObject):
     model_dump_json = to_json
 
 
-class Reply(Record):
+class WholeBody(Record):
     """A record that is the whole body of a response, and so knows its headers."""
 
     __slots__ = ("response",)

@@ -1,14 +1,14 @@
 """What the endpoints other than `POST /v1/messages` answer. Times are RFC 3339 strings."""
 
 from thinwire.protocol.messages import Message
-from thinwire.protocol.records import Record, Reply, field
+from thinwire.protocol.records import Record, WholeBody, field
 
 
-class TokenCount(Reply):
+class TokenCount(WholeBody):
     input_tokens: int
 
 
-class ModelInfo(Reply):
+class ModelInfo(WholeBody):
     id: str
     type: str
     display_name: str
@@ -22,7 +22,7 @@ class ModelInfo(Reply):
     capabilities: Record | None
 
 
-class MessageBatch(Reply):
+class MessageBatch(WholeBody):
     id: str
     type: str
     processing_status: str
@@ -46,7 +46,7 @@ class BatchResult(Record):
     result: BatchOutcome = field(BatchOutcome, "result")
 
 
-class FileMetadata(Reply):
+class FileMetadata(WholeBody):
     id: str
     type: str
     filename: str
@@ -57,6 +57,6 @@ class FileMetadata(Reply):
     downloadable: bool | None
 
 
-class Deleted(Reply):
+class Deleted(WholeBody):
     id: str
     type: str

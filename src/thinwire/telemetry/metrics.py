@@ -7,7 +7,7 @@ from typing import Final, Literal, get_args
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
 
-from thinwire.protocol.prices import TOKEN_COUNTS, Cost
+from thinwire.models.prices import TOKEN_COUNTS, Cost
 
 Ending = Literal["complete", "error", "cut", "abandoned", "refused", "unreachable"]
 

@@ -5,14 +5,14 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from typing import TYPE_CHECKING
 
-from thinwire._extras import naming_extras
 from thinwire.client import Call, Observer
+from thinwire.common.extras import naming_extras
 from thinwire.contract.wording import shown
-from thinwire.protocol.catalogue import find_model
+from thinwire.models.catalogue import find_model
+from thinwire.models.prices import Cost
 from thinwire.protocol.errors import APIError, APIStatusError
 from thinwire.protocol.headers import ResponseInfo
 from thinwire.protocol.messages import Message
-from thinwire.protocol.prices import Cost
 from thinwire.telemetry.tracing import Span
 
 if TYPE_CHECKING:

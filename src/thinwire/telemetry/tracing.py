@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Final
 
-from thinwire.protocol.prices import Cost
+from thinwire.models.prices import Cost
 
 
 class Span:

@@ -12,7 +12,7 @@ from thinwire.contract.cache.prompt import TTL_S, Part, Prompt
 from thinwire.contract.cache.store import LOOKBACK_BLOCKS, PromptCache
 from thinwire.contract.view import pack_any
 from thinwire.contract.wording import shown
-from thinwire.protocol.prices import default_prices
+from thinwire.models.prices import default_prices
 
 _CLOCK: Final = re.compile(r"\d{4}-\d\d-\d\d|\d\d?:\d\d|\b1\d{9}")
 _RANDOM_ID: Final = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}|[0-9a-f]{16}")

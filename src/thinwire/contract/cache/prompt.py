@@ -16,8 +16,8 @@ import msgspec
 
 from thinwire.contract.cache.sizes import TOOL_PREAMBLE_TOKENS, block_tokens, tool_tokens
 from thinwire.contract.view import pack_any
+from thinwire.models.catalogue import Model, find_model
 from thinwire.protocol.api import JSONObject
-from thinwire.protocol.catalogue import Model, find_model
 
 Kind = Literal["setting", "tools", "system", "messages"]
 

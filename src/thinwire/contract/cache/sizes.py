@@ -6,8 +6,8 @@ their cost does not follow from their bytes: a PDF behind a file id is a few doz
 
 from typing import Any, Final
 
+from thinwire.models.tokens import estimate_tokens
 from thinwire.protocol.api import JSONObject
-from thinwire.protocol.tokens import estimate_tokens
 
 TOOL_PREAMBLE_TOKENS: Final = 500
 """The hidden instructions that the API adds when a request has tools."""

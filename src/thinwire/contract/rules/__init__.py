@@ -7,7 +7,7 @@ fix there can change what the later rules see.
 from importlib import import_module
 from typing import Final
 
-from thinwire.contract.rule import REGISTRY, Entry
+from thinwire.contract.rule import REGISTRY, RegisteredRule
 
 GROUPS: Final = (
     *("body", "fields", "headers", "batches", "models", "system_messages", "messages", "media"),
@@ -15,7 +15,7 @@ GROUPS: Final = (
 )
 
 
-def _load() -> list[Entry]:
+def _load() -> list[RegisteredRule]:
     for group in GROUPS:
         import_module(f"{__name__}.{group}")
     return sorted(REGISTRY, key=lambda entry: GROUPS.index(entry.rule.group.replace(" ", "_")))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Final
 
 from thinwire.contract.rule import Fault, rule
-from thinwire.contract.rules._shared import DOCUMENTED
+from thinwire.contract.rules.shared import DOCUMENTED
 from thinwire.contract.view import View
 from thinwire.contract.wording import shown
 

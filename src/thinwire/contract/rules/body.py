@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterator
 from typing import Any, Final
 
+from thinwire.contract.bounds import MAX_NESTING
 from thinwire.contract.edits import ARRAY, Path, put, remove, safe
-from thinwire.contract.limits import MAX_NESTING
 from thinwire.contract.rule import Fault, rule
-from thinwire.contract.rules._shared import OURS, PROBED
+from thinwire.contract.rules.shared import OURS, PROBED
 from thinwire.contract.view import View
 
 _NOT_JSON: Final = "The request body is not valid JSON: "

@@ -6,10 +6,10 @@ from typing import Any, Final
 from thinwire.contract.cache.sizes import TOOL_PREAMBLE_TOKENS
 from thinwire.contract.edits import Fix, Path, put, remove, safe
 from thinwire.contract.rule import Fault, rule
-from thinwire.contract.rules._shared import DOCUMENTED, PROBED, THINKING_TYPES
+from thinwire.contract.rules.shared import DOCUMENTED, PROBED, THINKING_TYPES
 from thinwire.contract.view import Placed, View, size_of
+from thinwire.models.tokens import estimate_tokens
 from thinwire.protocol.api import JSONObject
-from thinwire.protocol.tokens import estimate_tokens
 
 MAX_MARKERS: Final = 4
 _LARGE_SYSTEM_TOKENS: Final = 1024

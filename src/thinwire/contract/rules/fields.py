@@ -4,10 +4,10 @@ import json
 from collections.abc import Iterator
 from typing import Any, Final
 
+from thinwire.contract.bounds import MAX_NESTING, nests_deeper
 from thinwire.contract.edits import Fix, Path, put, remove, safe, unsafe, value_at
-from thinwire.contract.limits import MAX_NESTING, nests_deeper
 from thinwire.contract.rule import Fault, rule
-from thinwire.contract.rules._shared import (
+from thinwire.contract.rules.shared import (
     PROBED,
     RECORDED,
     SDK,

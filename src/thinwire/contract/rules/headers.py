@@ -5,7 +5,7 @@ from typing import Final
 
 from thinwire.contract.edits import remove, unsafe
 from thinwire.contract.rule import Fault, rule
-from thinwire.contract.rules._shared import PROBED, SDK
+from thinwire.contract.rules.shared import PROBED, SDK
 from thinwire.contract.view import View
 from thinwire.contract.wording import dotted, listed, shown
 from thinwire.protocol.api import VERSIONS

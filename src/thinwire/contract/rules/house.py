@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from thinwire.contract.edits import put, safe, unsafe
 from thinwire.contract.rule import Fault, rule
-from thinwire.contract.rules._shared import OURS, as_blocks
 from thinwire.contract.rules.models import alias_fault
 from thinwire.contract.rules.schemas import surveyed
+from thinwire.contract.rules.shared import OURS, as_blocks
 from thinwire.contract.schemas.walk import is_object, subschemas
 from thinwire.contract.view import UNKNOWN_MODEL, View
 

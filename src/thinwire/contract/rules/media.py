@@ -7,7 +7,7 @@ from typing import Final
 
 from thinwire.contract.edits import Fix, Path, put, safe, unsafe
 from thinwire.contract.rule import Fault, rule
-from thinwire.contract.rules._shared import DOCUMENTED, PROBED, salvage
+from thinwire.contract.rules.shared import DOCUMENTED, PROBED, salvage
 from thinwire.contract.view import View
 from thinwire.protocol.api import JSONObject
 from thinwire.protocol.media import media_type_of

@@ -6,7 +6,7 @@ from typing import Any, Final
 from thinwire.contract.description import BLOCK
 from thinwire.contract.edits import Fix, Path, insert, put, remove, safe, unsafe, value_at
 from thinwire.contract.rule import Fault, rule
-from thinwire.contract.rules._shared import (
+from thinwire.contract.rules.shared import (
     DOCUMENTED,
     PROBED,
     RECORDED,

@@ -6,11 +6,11 @@ from datetime import date
 from thinwire.contract.cache.prompt import read_prompt
 from thinwire.contract.edits import Fix, put, safe, unsafe
 from thinwire.contract.rule import Fault, rule
-from thinwire.contract.rules._shared import DOCUMENTED, PROBED, RECORDED
+from thinwire.contract.rules.shared import DOCUMENTED, PROBED, RECORDED
 from thinwire.contract.view import UNKNOWN_MODEL, View
 from thinwire.contract.wording import near_miss, shown
-from thinwire.protocol.catalogue import catalogue
-from thinwire.protocol.tokens import BYTES_PER_TOKEN
+from thinwire.models.catalogue import catalogue
+from thinwire.models.tokens import BYTES_PER_TOKEN
 
 
 @rule("warning", on="model", evidence=RECORDED)

@@ -6,7 +6,7 @@ from typing import Final, NamedTuple
 
 from thinwire.contract.edits import Fix, Path, plain_copy, put, remove, unsafe
 from thinwire.contract.rule import Fault, rule
-from thinwire.contract.rules._shared import DOCUMENTED, HEARSAY, OURS, PROBED, RECORDED, REPORTED
+from thinwire.contract.rules.shared import DOCUMENTED, HEARSAY, OURS, PROBED, RECORDED, REPORTED
 from thinwire.contract.schemas.strict import flatten_root, to_strict
 from thinwire.contract.schemas.survey import Survey, survey
 from thinwire.contract.schemas.walk import COMBINATORS

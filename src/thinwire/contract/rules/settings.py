@@ -6,8 +6,8 @@ from typing import Final
 
 from thinwire.contract.edits import put, remove, safe, unsafe
 from thinwire.contract.rule import Fault, rule
-from thinwire.contract.rules._shared import DOCUMENTED, PROBED, RECORDED
 from thinwire.contract.rules.messages import prefill
+from thinwire.contract.rules.shared import DOCUMENTED, PROBED, RECORDED
 from thinwire.contract.rules.thinking import thinking_type
 from thinwire.contract.rules.tools import is_forced
 from thinwire.contract.view import View

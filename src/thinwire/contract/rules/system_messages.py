@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from thinwire.contract.description import BLOCK, SERVER_RESULT_TYPES
 from thinwire.contract.edits import Fix, put, remove, safe, unsafe
 from thinwire.contract.rule import Fault, rule
-from thinwire.contract.rules._shared import DOCUMENTED, PROBED, as_blocks, salvaged
+from thinwire.contract.rules.shared import DOCUMENTED, PROBED, as_blocks, salvaged
 from thinwire.contract.view import View
 from thinwire.protocol.api import JSONObject
 

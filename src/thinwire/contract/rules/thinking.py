@@ -5,7 +5,7 @@ from typing import Any, Final
 
 from thinwire.contract.edits import Path, put, remove, safe, unsafe
 from thinwire.contract.rule import Fault, rule
-from thinwire.contract.rules._shared import DOCUMENTED, HEARSAY, PROBED, RECORDED, THINKING_TYPES
+from thinwire.contract.rules.shared import DOCUMENTED, HEARSAY, PROBED, RECORDED, THINKING_TYPES
 from thinwire.contract.view import Placed, View
 from thinwire.contract.wording import listed, shown
 

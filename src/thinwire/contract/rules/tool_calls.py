@@ -9,8 +9,8 @@ from typing import Final
 from thinwire.contract.description import SERVER_RESULT_TYPES
 from thinwire.contract.edits import Edit, Path, insert, put, remove, safe, unsafe, value_at
 from thinwire.contract.rule import Fault, rule
-from thinwire.contract.rules._pairing import ids_in_unknown_blocks, last_cut, next_turn, pairing
-from thinwire.contract.rules._shared import (
+from thinwire.contract.rules.pairing import ids_in_unknown_blocks, last_cut, next_turn, pairing
+from thinwire.contract.rules.shared import (
     HEARSAY,
     PROBED,
     RECORDED,

@@ -7,7 +7,7 @@ from typing import Final
 
 from thinwire.contract.edits import put, remove, safe, unsafe
 from thinwire.contract.rule import Fault, rule
-from thinwire.contract.rules._shared import DOCUMENTED, PROBED
+from thinwire.contract.rules.shared import DOCUMENTED, PROBED
 from thinwire.contract.rules.thinking import thinking_type
 from thinwire.contract.view import View
 from thinwire.contract.wording import near_miss, shown

@@ -7,8 +7,8 @@ from typing import Any, Final, NamedTuple
 
 import msgspec
 
+from thinwire.contract.bounds import MAX_NESTING, nests_deeper
 from thinwire.contract.edits import Path, plain_copy, value_at
-from thinwire.contract.limits import MAX_NESTING, nests_deeper
 from thinwire.contract.schemas.walk import is_object, member, reachable, resolve, subschemas
 from thinwire.contract.wording import dotted
 from thinwire.protocol.api import JSONObject

@@ -10,8 +10,8 @@ from typing import Any, Final, NamedTuple
 
 import msgspec
 
+from thinwire.contract.bounds import MAX_NESTING, MAX_SCHEMA_BYTES, MAX_SCHEMA_NODES, nests_deeper
 from thinwire.contract.edits import ARRAY, Path
-from thinwire.contract.limits import MAX_NESTING, MAX_SCHEMA_BYTES, MAX_SCHEMA_NODES, nests_deeper
 from thinwire.contract.schemas.strict import Breach, breaches
 from thinwire.contract.schemas.walk import member, reachable, subschemas
 from thinwire.protocol.api import JSONObject

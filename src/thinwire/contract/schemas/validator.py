@@ -4,7 +4,7 @@ from collections.abc import Callable
 from itertools import islice
 from typing import Any, Final, NoReturn
 
-from thinwire.contract.limits import MAX_SCHEMA_NODES
+from thinwire.contract.bounds import MAX_SCHEMA_NODES
 from thinwire.contract.schemas.walk import DEFINITIONS, children, member, resolve
 from thinwire.protocol.api import JSONObject
 

@@ -1,0 +1,210 @@
+"""One call, from its first attempt to its last."""
+
+import random
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, Final, TypeVar
+
+import msgspec
+
+from thinwire.client.call.body import Body
+from thinwire.client.call.observer import Call, Observer, tell
+from thinwire.client.call.pacing import Pacer
+from thinwire.client.call.settings import Settings, with_headers
+from thinwire.http.deadlines import Clock, Deadlines
+from thinwire.http.destination import Destination
+from thinwire.http.transport import Request, Response, Transport
+from thinwire.protocol.api import MAX_FILE_BODY_BYTES
+from thinwire.protocol.errors import (
+    APIConnectionError,
+    APIError,
+    APIResponseValidationError,
+    APIStatusError,
+    BadRequestError,
+    RateLimitError,
+    status_error,
+)
+from thinwire.protocol.headers import ResponseInfo
+from thinwire.protocol.messages import Message
+
+T = TypeVar("T")
+
+_FIRST_BACKOFF_S: Final = 0.5
+_MAX_DOUBLINGS: Final = 4
+_REDIRECTED: Final = b"Redirects are not followed, to keep the key safe. Correct base_url."
+
+
+class Link(msgspec.Struct, frozen=True):
+    """What the calls of a client, and of its copies, share."""
+
+    destination: Destination
+    transport: Transport
+    pacer: Pacer
+    clock: Clock
+
+
+def is_retryable(error: APIError) -> bool:
+    if not isinstance(error, APIStatusError):
+        return isinstance(error, APIConnectionError)
+    if str(error.error_code).endswith("spend_limit_reached"):
+        return False
+    # The headers of a 200 were written before the error in its stream happened.
+    verdict = error.response.status_code != 200 and error.response.headers.get("x-should-retry")
+    if verdict in ("true", "false"):
+        return verdict == "true"
+    return error.status_code in (408, 409, 429) or error.status_code >= 500
+
+
+class Exchange:
+    info: ResponseInfo | None = None
+    """The status and headers of the latest attempt, if it got that far."""
+    observer: Observer | None = None
+    """Set from the start of an observed call to its end."""
+
+    _deadlines: Deadlines
+    _response: Response | None = None
+    _retries = 0
+
+    def __init__(
+        self, request: Request, settings: Settings, link: Link, body: Body | None = None
+    ) -> None:
+        self._request, self._settings, self._link, self.body = request, settings, link, body
+
+    async def fetch(self, parse: Callable[[bytes, ResponseInfo], T]) -> T:
+        """Run the whole call, and give its successful response to `parse`."""
+        self._begin()
+        try:
+            while True:
+                try:
+                    info = await self._attempt()
+                    result = parse(await self._read_all(), info)
+                    break
+                except APIError as error:
+                    await self.recover(error)
+        except BaseException as error:
+            self.end(None, error)
+            raise
+        self.end(result if isinstance(result, Message) else None, None)
+        return result
+
+    async def open(self) -> ResponseInfo:
+        """Begin a call whose body the caller is to `read`, and which the caller is to `end`."""
+        self._begin()
+        try:
+            return await self.reopen()
+        except BaseException as error:
+            self.end(None, error)
+            raise
+
+    async def reopen(self) -> ResponseInfo:
+        """Make attempts until one has a successful status."""
+        while True:
+            try:
+                return await self._attempt()
+            except APIError as error:
+                await self.recover(error)
+
+    def _begin(self) -> None:
+        request = self._request
+        self._deadlines = Deadlines(request.timeout, self._link.clock)
+        if self._settings.observer is not None:
+            call = Call(request.method, request.path, self.body.request if self.body else {}, {})
+            self.observer = tell(self._settings.observer, call)
+            if call.headers:
+                request.headers = (
+                    tell(with_headers, request.headers, call.headers) or request.headers
+                )
+
+    async def _attempt(self) -> ResponseInfo:
+        request, deadlines, link = self._request, self._deadlines, self._link
+        # A call that can't afford to wait goes at once, and gets the API's own answer.
+        while (wait_s := link.pacer.wait_s(request.lane)) and deadlines.allow(wait_s):
+            await link.clock.sleep(wait_s)
+        if self.body is not None:
+            request.body = self.body.content
+        self.info = None
+        deadlines.begin_attempt()
+        self._response = await link.transport.send(request, deadlines)
+        deadlines.got_headers()
+        self.info = info = self._response.info
+        if self.observer is not None:
+            tell(self.observer.responded, info)
+        if 200 <= info.status_code < 300:
+            link.pacer.succeeded(request.lane, info)
+            return info
+        content = b""
+        with suppress(APIConnectionError):  # the status says more than the break does
+            content = await self._read_all()
+        raise status_error(_REDIRECTED if info.status_code < 400 else content, info)
+
+    async def recover(self, error: APIError) -> None:
+        """Wait until it is time for the next attempt, or raise `error` if there is to be none."""
+        self.release()
+        self.label(error)
+        if isinstance(error, BadRequestError) and self.body and self.body.mend(error):
+            return
+        if not is_retryable(error):
+            raise error
+        wait_s = _FIRST_BACKOFF_S * 2 ** min(self._retries, _MAX_DOUBLINGS)
+        wait_s *= random.uniform(0.75, 1)
+        if isinstance(error, RateLimitError):
+            self._link.pacer.throttled(self._request.lane, error.response, wait_s)
+        if isinstance(error, APIStatusError) and error.response.retry_after_s is not None:
+            wait_s = error.response.retry_after_s
+        if self._retries >= self._settings.max_retries or not self._deadlines.allow(wait_s):
+            raise error
+        self._retries += 1
+        await self._link.clock.sleep(wait_s)
+
+    def label(self, error: APIError) -> APIError:
+        if self.info is not None:
+            error.request_id = error.request_id or self.info.request_id
+        self.annotate(error)
+        return error
+
+    def annotate(self, outcome: Any) -> None:
+        """Tell a reply or an error what the checker found in the request, and what it changed."""
+        if (body := self.body) is not None and (body.findings or body.changes):
+            outcome.findings, outcome.changes = body.findings, body.changes
+
+    async def read(self) -> bytes:
+        if self._response is None:
+            raise APIConnectionError("The response was closed.")
+        chunk = await self._response.read()
+        self._deadlines.got_first_byte()
+        return chunk
+
+    async def _read_all(self) -> bytes:
+        chunks, size = [], 0
+        try:
+            while chunk := await self.read():
+                chunks.append(chunk)
+                if (size := size + len(chunk)) > MAX_FILE_BODY_BYTES:
+                    raise APIResponseValidationError(
+                        f"The reply is over the limit of {MAX_FILE_BODY_BYTES} bytes."
+                    )
+        finally:
+            self.release()
+        return b"".join(chunks)
+
+    async def drain(self, seconds: float) -> None:
+        """Give the body a moment to end, so that its connection can be used again."""
+        if self._response is not None:
+            self._deadlines.end_within(seconds)
+            with suppress(APIError):
+                await self._read_all()
+
+    def release(self) -> None:
+        response, self._response = self._response, None
+        if response is not None:
+            response.close()
+
+    def end(self, message: Message | None, error: BaseException | None) -> None:
+        self.release()
+        observer, self.observer = self.observer, None
+        if observer is not None:
+            tell(observer.ended, message, error)
+
+    def __del__(self) -> None:
+        if self._response is not None:
+            self.end(None, APIConnectionError("The response was dropped before its end."))

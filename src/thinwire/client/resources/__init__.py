@@ -1,0 +1,1 @@
+"""The methods that a user calls: a module for each group of the API's endpoints."""

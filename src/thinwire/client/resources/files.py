@@ -1,0 +1,102 @@
+"""`client.files`."""
+
+import os
+from pathlib import Path
+from typing import IO, Any, Final, Unpack
+
+import msgspec
+
+from thinwire.client.call.core import CallOptions, fetch, segment
+from thinwire.client.resources.base import Resource, blocking
+from thinwire.client.resources.paging import AsyncPage, Page
+from thinwire.common.errors import AnthropicError
+from thinwire.http.transport import run_blocking
+from thinwire.protocol.api import MAX_FILE_BODY_BYTES
+from thinwire.protocol.headers import ResponseInfo
+from thinwire.protocol.resources import Deleted, FileMetadata
+
+_PATH: Final = "/v1/files"
+
+FileContent = bytes | IO[bytes] | os.PathLike[str] | str
+"""Bytes, an open file, or a path."""
+FileInput = FileContent | tuple[str, FileContent] | tuple[str, FileContent, str]
+"""Content alone, or after a file name and before an optional media type."""
+
+
+def read_file(source: FileContent, limit_bytes: int) -> bytes:
+    if isinstance(source, str | os.PathLike):
+        with Path(source).expanduser().open("rb") as file:
+            return read_file(file, limit_bytes)
+    content = source if isinstance(source, bytes) else source.read(limit_bytes + 1)
+    if len(content) > limit_bytes:
+        raise AnthropicError(f"{name_of(source)} is over the API's limit of {limit_bytes:,} bytes.")
+    return content
+
+
+def name_of(source: FileContent) -> str:
+    path = source if isinstance(source, str | os.PathLike) else getattr(source, "name", "file")
+    return Path(str(path)).name
+
+
+def _form(file: FileInput, expires_in_seconds: int | None) -> tuple[bytes, str]:
+    from urllib3 import encode_multipart_formdata
+
+    parts: tuple[Any, ...] = file if isinstance(file, tuple) else (name_of(file), file)
+    name, source, *media_type = parts
+    fields: dict[str, Any] = {"file": (name, read_file(source, MAX_FILE_BODY_BYTES), *media_type)}
+    if expires_in_seconds is not None:
+        fields["expires_in_seconds"] = str(expires_in_seconds)
+    return encode_multipart_formdata(fields)
+
+
+class Download(msgspec.Struct, frozen=True):
+    content: bytes
+    response: ResponseInfo
+
+    def read(self) -> bytes:
+        return self.content
+
+    def write_to_file(self, path: str | os.PathLike[str]) -> None:
+        Path(path).write_bytes(self.content)
+
+
+class AsyncFiles(Resource):
+    async def upload(
+        self,
+        *,
+        file: FileInput,
+        expires_in_seconds: int | None = None,
+        **options: Unpack[CallOptions],
+    ) -> FileMetadata:
+        form, kind = await self._core.link.clock.offload(lambda: _form(file, expires_in_seconds))
+        options["extra_headers"] = {**(options.get("extra_headers") or {}), "content-type": kind}
+        return await fetch(self._core.call("POST", _PATH, options, form), FileMetadata)
+
+    async def retrieve_metadata(self, file_id: str, **options: Unpack[CallOptions]) -> FileMetadata:
+        path = f"{_PATH}/{segment(file_id)}"
+        return await fetch(self._core.call("GET", path, options), FileMetadata)
+
+    async def download(self, file_id: str, **options: Unpack[CallOptions]) -> Download:
+        """The API gives back only files that a tool made."""
+        options["extra_headers"] = {"accept": "*/*", **(options.get("extra_headers") or {})}
+        path = f"{_PATH}/{segment(file_id)}/content"
+        return await self._core.call("GET", path, options).fetch(Download)
+
+    async def delete(self, file_id: str, **options: Unpack[CallOptions]) -> Deleted:
+        path = f"{_PATH}/{segment(file_id)}"
+        return await fetch(self._core.call("DELETE", path, options), Deleted)
+
+    def list(self, **query: Any) -> AsyncPage[FileMetadata]:
+        """Takes `limit`, `page` and `ids`."""
+        return AsyncPage(self._core, _PATH, FileMetadata, query)
+
+
+class Files(Resource):
+    upload = blocking(AsyncFiles.upload)
+    retrieve_metadata = blocking(AsyncFiles.retrieve_metadata)
+    download = blocking(AsyncFiles.download)
+    delete = blocking(AsyncFiles.delete)
+
+    def list(self, **query: Any) -> Page[FileMetadata]:
+        """Takes `limit`, `page` and `ids`."""
+        return run_blocking(Page(self._core, _PATH, FileMetadata, query).load())

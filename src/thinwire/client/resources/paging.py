@@ -1,0 +1,84 @@
+"""Lists that come a page at a time. Iterating one goes on through the pages that follow."""
+
+from collections.abc import AsyncIterator, Generator, Iterator
+from typing import Any, Generic, Self, TypeVar
+
+from thinwire.client.call.core import Core, fetch
+from thinwire.common.errors import AnthropicError
+from thinwire.http.transport import run_blocking
+from thinwire.protocol.api import JSONObject
+from thinwire.protocol.errors import APIResponseValidationError
+from thinwire.protocol.headers import ResponseInfo
+from thinwire.protocol.records import WholeBody
+
+R = TypeVar("R", bound=WholeBody)
+
+
+class _Page(Generic[R]):
+    data: list[R]
+    first_id: str | None
+    last_id: str | None
+    next_page: str | None
+    has_more: bool
+    response: ResponseInfo
+
+    def __init__(self, core: Core, path: str, kind: type[R], arguments: JSONObject) -> None:
+        self._core, self._path, self._kind, self._arguments = core, path, kind, arguments
+
+    async def load(self) -> Self:
+        body = await fetch(self._core.call("GET", self._path, self._arguments), WholeBody)
+        self.response = body.response
+        self.data = [self._kind.of(item, body.response) for item in body.get("data") or ()]
+        self.first_id, self.last_id = body.get("first_id"), body.get("last_id")
+        self.next_page = body.get("next_page")
+        self.has_more = bool(body.get("has_more", self.next_page))
+        return self
+
+    def _cursor(self) -> JSONObject:
+        if self.next_page:
+            return {"page": self.next_page}
+        if self._arguments.get("before_id"):
+            return {"before_id": self.first_id}
+        return {"after_id": self.last_id}
+
+    def has_next_page(self) -> bool:
+        return self.has_more and all(self._cursor().values())
+
+    async def _load_next(self) -> Self:
+        if not self.has_next_page():
+            raise AnthropicError("This is the last page. Ask has_next_page() first.")
+        arguments = self._arguments | self._cursor()
+        if arguments == self._arguments:
+            raise APIResponseValidationError("The server gave the same page twice.")
+        return await type(self)(self._core, self._path, self._kind, arguments).load()
+
+
+class Page(_Page[R]):
+    def get_next_page(self) -> Self:
+        return run_blocking(self._load_next())
+
+    def __iter__(self) -> Iterator[R]:
+        page = self
+        yield from page.data
+        while page.has_next_page():
+            page = page.get_next_page()
+            yield from page.data
+
+
+class AsyncPage(_Page[R]):
+    """Await it for the first page, or iterate it for every item."""
+
+    def __await__(self) -> Generator[Any, None, Self]:
+        return self.load().__await__()
+
+    async def get_next_page(self) -> Self:
+        return await self._load_next()
+
+    async def __aiter__(self) -> AsyncIterator[R]:
+        page = self if hasattr(self, "data") else await self
+        while True:
+            for item in page.data:
+                yield item
+            if not page.has_next_page():
+                return
+            page = await page.get_next_page()

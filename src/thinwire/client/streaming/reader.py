@@ -1,0 +1,192 @@
+"""The state of one streamed reply, for both clients.
+
+`fill` does the I/O, and leaves decoded events in a queue. The other methods take events from the
+queue into the accumulator, so the snapshot is always what the caller has been given. A failure
+waits its turn behind the events that came before it, and once raised it is raised for good.
+"""
+
+from collections import deque
+from collections.abc import Iterator
+from typing import Final
+
+import msgspec
+
+from thinwire.client.call.core import Core
+from thinwire.client.call.exchange import Exchange
+from thinwire.client.call.observer import tell
+from thinwire.common.errors import AnthropicError
+from thinwire.protocol.accumulator import Accumulator
+from thinwire.protocol.api import JSONObject
+from thinwire.protocol.errors import (
+    APIConnectionError,
+    APIError,
+    APIResponseValidationError,
+    IncompleteStreamError,
+    status_error,
+)
+from thinwire.protocol.events import ContentBlockStopEvent, Event, typed_event
+from thinwire.protocol.headers import ResponseInfo
+from thinwire.protocol.messages import ContentBlock, Message
+from thinwire.protocol.sse import Framer, parse_frames
+
+# These are held back until something else comes, since until then the call can be retried.
+_PREAMBLE: Final = ("message_start", "ping")
+_DRAIN_S: Final = 0.25
+
+_decode: Final = msgspec.json.Decoder(dict).decode
+
+
+def reader_for(core: Core, request: JSONObject) -> "EventReader":
+    return EventReader(core.post("/v1/messages", request | {"stream": True}, "messages"))
+
+
+class EventReader:
+    def __init__(self, exchange: Exchange) -> None:
+        self._exchange = exchange
+        self._framer = Framer()
+        self._accumulator = Accumulator()
+        self._queue: deque[JSONObject] = deque()
+        self._info: ResponseInfo | None = None
+        self._has_content = False
+        self._error: APIError | None = None
+
+    @property
+    def info(self) -> ResponseInfo:
+        if self._info is None:
+            raise AnthropicError("The stream has no response yet: enter its `with` block first.")
+        return self._info
+
+    async def open(self) -> None:
+        if self._info is None and self._error is None:
+            try:
+                self._info = await self._exchange.open()
+            except APIError as error:
+                self._error = error
+                raise
+            except BaseException as interruption:
+                self.close(interruption)
+                raise
+
+    async def fill(self) -> bool:
+        """Wait until there are events to take. False once the stream has ended well."""
+        if self._info is None:
+            await self.open()
+        try:
+            while self._error is None and not (self._queue and self._has_content):
+                if self._accumulator.stopped:
+                    await self._exchange.drain(_DRAIN_S)
+                    break
+                try:
+                    self._take_in(await self._exchange.read())
+                except APIError as error:
+                    await self._retry_or_fail(error)
+        except BaseException as interruption:
+            self.close(interruption)
+            raise
+        if self._queue:
+            return True
+        self.close()
+        if self._accumulator.stopped:
+            return False
+        assert self._error is not None
+        self._error.partial = self.snapshot()
+        raise self._error
+
+    def _take_in(self, chunk: bytes) -> None:
+        whole = self._framer.feed(chunk) if chunk else self._framer.last_frame()
+        if not (chunk or whole):
+            raise self._ended_early()
+        queue, frames = self._queue, parse_frames(whole)
+        if frames and (observer := self._exchange.observer) is not None:
+            tell(observer.received, [name for name, _ in frames])
+        for name, data in frames:
+            try:
+                event = _decode(data)
+            except (ValueError, RecursionError):
+                event = None
+            kind = event.get("type") if event else None
+            if name == b"error" or kind == "error":
+                raise status_error(data, self.info)
+            if event is None or not isinstance(kind, str):
+                raise APIResponseValidationError("A stream event is not a JSON object with a type.")
+            queue.append(event)
+            if kind not in _PREAMBLE:
+                self._has_content = True
+                if kind == "message_stop":
+                    break
+
+    def _ended_early(self) -> APIError:
+        kind = self.info.headers.get("content-type", "text/event-stream")
+        if self._has_content or self._queue or "event-stream" in kind:
+            return IncompleteStreamError("The stream ended before message_stop.")
+        return APIResponseValidationError(f"Expected a stream but got {kind}. Check base_url.")
+
+    async def _retry_or_fail(self, error: APIError) -> None:
+        if type(error) is APIConnectionError:
+            error = IncompleteStreamError(f"The stream broke before message_stop. {error}")
+        if not self._has_content and self._error is None:
+            try:
+                await self._exchange.recover(error)
+                if self._error is None:  # it may have been closed during the wait
+                    self._info = await self._exchange.reopen()
+            except APIError as last:
+                error = last
+            else:
+                self._framer = Framer()
+                self._queue.clear()
+                return
+        self._exchange.release()
+        self._error = self._error or self._exchange.label(error)
+
+    def _accumulate(self, event: JSONObject) -> ContentBlock | None:
+        try:
+            return self._accumulator.add(event)
+        except APIError as error:
+            self._error = self._exchange.label(error)
+            self.close()
+            error.partial = self.snapshot()
+            raise
+
+    def take_event(self) -> Event:
+        data = self._queue.popleft()
+        block, event = self._accumulate(data), typed_event(data)
+        if block is not None and isinstance(event, ContentBlockStopEvent):
+            event.content_block = block
+        return event
+
+    def take_text(self) -> Iterator[str]:
+        queue = self._queue
+        while queue:
+            event = queue.popleft()
+            self._accumulate(event)
+            if event["type"] == "content_block_delta" and event["delta"]["type"] == "text_delta":
+                yield event["delta"]["text"]
+
+    async def finish(self) -> Message:
+        while await self.fill():
+            while self._queue:
+                self._accumulate(self._queue.popleft())
+        return self.current()
+
+    def snapshot(self) -> Message | None:
+        if (message := self._accumulator.snapshot()) is not None:
+            message.response = self.info
+            self._exchange.annotate(message)
+        return message
+
+    def current(self) -> Message:
+        if (message := self.snapshot()) is None:
+            raise AnthropicError("The stream has given no message_start yet.")
+        return message
+
+    def close(self, interruption: BaseException | None = None) -> None:
+        whole = self._accumulator.stopped
+        if self._error is None and not whole:
+            closed = IncompleteStreamError("The stream was closed before message_stop.")
+            closed.closed_by_caller = True
+            self._error = self._exchange.label(closed)
+        self._queue.clear()
+        message = self.snapshot() if self._exchange.observer is not None else None
+        self._exchange.end(message, None if whole else interruption or self._error)
+
+    __del__ = close  # a stream that is dropped half-read must stop costing money

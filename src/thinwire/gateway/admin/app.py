@@ -1,0 +1,99 @@
+"""The admin port: `/metrics` and the status page. Both only read."""
+
+import asyncio
+import base64
+import hmac
+import time
+from contextlib import suppress
+from typing import Final
+
+from prometheus_client import Metric, generate_latest
+from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.registry import Collector
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, PlainTextResponse, Response
+from starlette.types import Receive, Scope, Send
+
+from thinwire.gateway.admin import status_page
+from thinwire.gateway.admin.reports import Budget, read_budgets
+from thinwire.gateway.config.active import SettingsFile, secret_from
+from thinwire.gateway.config.schema import is_loopback
+from thinwire.ledger import Ledger, LedgerUnavailable
+from thinwire.telemetry.gateway_metrics import GatewayMetrics
+
+_PAGE_HEADERS: Final = {
+    "content-security-policy": "default-src 'none'; style-src 'unsafe-inline'; img-src data:",
+    "cache-control": "no-store",
+    "x-frame-options": "DENY",
+}
+
+
+class _Snapshot(Collector):
+    def __init__(self, families: list[Metric]) -> None:
+        self._families = families
+
+    def collect(self) -> list[Metric]:
+        return self._families
+
+
+class Admin:
+    def __init__(self, file: SettingsFile, ledger: Ledger, metrics: GatewayMetrics) -> None:
+        self._file, self._ledger, self._metrics = file, ledger, metrics
+        variable = file.current.config.admin_token_env
+        self._token = secret_from(variable, "admin_token_env").encode() if variable else None
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        response = await self._respond(Request(scope))
+        await response(scope, receive, send)
+
+    async def _respond(self, request: Request) -> Response:
+        if self._token is not None:
+            if not hmac.compare_digest(_token_of(request), self._token):
+                message = "Send the admin token as a Bearer token, or as the password."
+                return PlainTextResponse(message, 401, {"www-authenticate": 'Basic realm="admin"'})
+        elif not _names_loopback(request.headers.get("host", "")):
+            # Or any web page could read this one, by pointing its own name at 127.0.0.1.
+            return PlainTextResponse("To use another host name, set `admin_token_env`.", 403)
+        if request.method not in ("GET", "HEAD"):
+            return PlainTextResponse("This port only reads.", 405, {"allow": "GET, HEAD"})
+        if request.scope["path"] == "/metrics":
+            return await self._scrape()
+        if request.scope["path"] in ("/", "/status"):
+            page = await status_page.render(self._file, self._ledger, self._metrics)
+            return HTMLResponse(page, headers=_PAGE_HEADERS)
+        return PlainTextResponse("This port has / and /metrics.", 404)
+
+    async def _scrape(self) -> Response:
+        budgets = None
+        with suppress(LedgerUnavailable):
+            budgets = await read_budgets(self._ledger, self._file.current.config, time.time())
+        text = await asyncio.to_thread(
+            lambda: generate_latest(_Snapshot(self._metrics.collect() + _ledger_metrics(budgets)))
+        )
+        return Response(text, media_type="text/plain; version=0.0.4")
+
+
+def _ledger_metrics(budgets: list[Budget] | None) -> list[Metric]:
+    """Read at each scrape, so that every worker and replica reports the same."""
+    families: list[Metric] = [
+        GaugeMetricFamily("thinwire_ledger_up", "1 if the ledger answers.", budgets is not None)
+    ]
+    for part in ("limit", "used", "held"):
+        help = f"A budget's {part} amount, in dollars or tokens."
+        family = GaugeMetricFamily(f"thinwire_budget_{part}", help, labels=("key", "budget"))
+        for budget in budgets or ():
+            family.add_metric((budget.key, budget.name), getattr(budget, part))
+        families.append(family)
+    return families
+
+
+def _token_of(request: Request) -> bytes:
+    scheme, _, value = request.headers.get("authorization", "").partition(" ")
+    if scheme.lower() == "basic":
+        with suppress(ValueError):
+            return base64.b64decode(value).partition(b":")[2]
+    return value.strip().encode() if scheme.lower() == "bearer" else b""
+
+
+def _names_loopback(host: str) -> bool:
+    return is_loopback(host[1:].partition("]")[0] if host[:1] == "[" else host.partition(":")[0])

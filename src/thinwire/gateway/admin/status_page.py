@@ -1,0 +1,123 @@
+"""The status page. Spend comes from the ledger, and health from this gateway's metrics."""
+
+import asyncio
+import time
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from datetime import UTC, datetime, timedelta
+from functools import cache
+from pathlib import Path
+from typing import Any, Final, NamedTuple
+
+from jinja2 import Environment, StrictUndefined, Template
+
+from thinwire.contract.policy import RULES
+from thinwire.gateway.admin.reports import Budget, add_up, days, dollars, read_budgets
+from thinwire.gateway.config.active import SettingsFile
+from thinwire.ledger import Ledger, LedgerUnavailable
+from thinwire.ledger.records import TOTAL, Row, Spend, periods_of
+from thinwire.models.prices import NANOUSD
+from thinwire.telemetry.gateway_metrics import GatewayMetrics
+
+_HOURS: Final = 48
+_DAYS: Final = 31
+_LISTED: Final = 8
+
+
+class Chart(NamedTuple):
+    title: str
+    values: dict[str, float]
+    show: Callable[[float], str]
+
+
+async def render(file: SettingsFile, ledger: Ledger, metrics: GatewayMetrics) -> str:
+    now = datetime.now(UTC)
+    hours = [periods_of(now.timestamp() - 3600 * n).hour for n in reversed(range(_HOURS))]
+    recent_days = days(now.date() - timedelta(_DAYS - 1), now.date())
+    try:
+        budgets = await read_budgets(ledger, file.current.config, now.timestamp())
+        rows, is_down = await ledger.rows(hours + recent_days), False
+    except LedgerUnavailable:
+        budgets, rows, is_down = [], [], True
+
+    def fill() -> str:
+        return _template().render(
+            now=now,
+            is_ledger_down=is_down,
+            config_error=file.error,
+            **_spend(file, rows, budgets, hours, recent_days),
+            **_health(file, metrics),
+        )
+
+    return await asyncio.to_thread(fill)
+
+
+def _spend(
+    file: SettingsFile, rows: list[Row], budgets: list[Budget], hours: list[str], days: list[str]
+) -> dict[str, Any]:
+    by_period = defaultdict(Spend, add_up(rows, lambda row: row.period))
+    of_month = [row for row in rows if row.key != TOTAL and row.period[:7] == days[-1][:7]]
+    by_key = dict.fromkeys(file.current.config.keys, Spend()) | add_up(
+        of_month, lambda row: row.key
+    )
+    budgets_of = defaultdict(list)
+    for budget in budgets:
+        budgets_of[budget.key].append(budget)
+    hourly = {f"{hour[5:10]} {hour[11:]}:00": by_period[hour] for hour in hours}
+    return {
+        "today": by_period[days[-1]],
+        "month": add_up(of_month, lambda _: TOTAL).get(TOTAL, Spend()),
+        "keys": sorted(by_key.items(), key=lambda item: (-item[1].nanousd, item[0])),
+        "revoked": {name for name, key in file.current.config.keys.items() if key.disabled},
+        "budgets": budgets_of,
+        "charts": [
+            Chart("Tokens an hour", {t: s.tokens for t, s in hourly.items()}, "{:,.0f}".format),
+            Chart("Cost an hour", {t: s.nanousd / NANOUSD for t, s in hourly.items()}, dollars),
+            Chart("Cost a day", {day: by_period[day].nanousd / NANOUSD for day in days}, dollars),
+        ],
+    }
+
+
+def _health(file: SettingsFile, metrics: GatewayMetrics) -> dict[str, Any]:
+    samples: defaultdict[str, dict[tuple[str, ...], float]] = defaultdict(dict)
+    for family in metrics.collect():
+        for sample in family.samples:
+            labels = tuple(value for _, value in sorted(sample.labels.items()))
+            samples[sample.name.removeprefix("thinwire_")][labels] = sample.value
+    findings: Counter[str] = Counter()
+    for (_, rule), count in samples["findings_total"].items():
+        findings[rule] += int(count)
+    counts = samples["refusals_total"]
+    latest = sorted(samples["last_refusal_timestamp_seconds"].items(), key=lambda item: -item[1])
+    return {
+        "open_streams": int(samples["open_streams"].get((), 0)),
+        "upstreams": [
+            (
+                each.name,
+                samples["breaker_open"].get((each.name,), 0),
+                int(samples["upstream_failures_total"].get((each.name,), 0)),
+            )
+            for each in file.current.upstreams
+        ],
+        "findings": [(RULES[code], count) for code, count in findings.most_common(_LISTED)],
+        "refusals": [
+            (time.strftime("%m-%d %H:%M", time.gmtime(at_s)), *who, counts.get(who, 1))
+            for who, at_s in latest[:_LISTED]
+        ],
+    }
+
+
+def _hit_rate(spend: Spend) -> str:
+    prompt = spend.tokens - spend.output_tokens
+    return f"{spend.cache_read_input_tokens / prompt:.0%}" if prompt else "-"
+
+
+@cache
+def _template() -> Template:
+    environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
+    environment.filters |= {
+        "cost": lambda spend: dollars(spend.nanousd / NANOUSD),
+        "number": "{:,.0f}".format,
+        "hit_rate": _hit_rate,
+    }
+    return environment.from_string(Path(__file__).with_name("status.html").read_text("utf-8"))

@@ -1,0 +1,194 @@
+"""What `thinwire.toml` can say."""
+
+import ipaddress
+from datetime import datetime
+from typing import Annotated, Final, Literal
+from urllib.parse import urlsplit
+
+import msgspec
+
+from thinwire.contract import Policy
+from thinwire.ledger import REDIS, SQLITE
+from thinwire.ledger.records import Limits
+from thinwire.models.prices import Price
+from thinwire.protocol.api import BASE_URL, MAX_MESSAGES_BODY_BYTES
+from thinwire.protocol.sse import MAX_EVENT_BYTES
+
+Seconds = Annotated[float, msgspec.Meta(gt=0, le=86_400)]
+Wait = Annotated[float, msgspec.Meta(ge=0, le=3600)]
+Positive = Annotated[int, msgspec.Meta(ge=1)]
+Allowance = Annotated[int, msgspec.Meta(ge=0, le=10**8)]
+Network = ipaddress.IPv4Network | ipaddress.IPv6Network
+
+MAX_KEY_NAME: Final = 128
+
+
+class BadSetting(ValueError):
+    """A value of the right type that still makes no sense."""
+
+    def __init__(self, setting: str, problem: str) -> None:
+        super().__init__(f"{problem} - in `{setting}`")
+
+
+def networks(setting: str, ranges: tuple[str, ...]) -> tuple[Network, ...]:
+    try:
+        return tuple(ipaddress.ip_network(text.strip(), strict=False) for text in ranges)
+    except ValueError as error:
+        raise BadSetting(setting, f"{error}; write a range such as 10.0.0.0/8") from None
+
+
+def address(setting: str, text: str) -> tuple[str, int]:
+    host, _, port = text.strip().rpartition(":")
+    if not (host and port.isdecimal() and int(port) <= 65_535):
+        raise BadSetting(setting, 'expected a host and a port, such as "127.0.0.1:8484"')
+    return host.strip("[]"), int(port)
+
+
+def is_glob(model: str) -> bool:
+    return not set(model).isdisjoint("*?[")
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+class _Table(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    pass
+
+
+class Upstream(_Table, frozen=True, kw_only=True):
+    name: Annotated[str, msgspec.Meta(pattern=r"\A[ -~]{1,64}\Z")] = "main"
+    base_url: str = BASE_URL
+    api_key_env: str = "ANTHROPIC_API_KEY"
+    auth: Literal["bearer", "x-api-key", "caller"] = "bearer"
+    workspace_id: Annotated[str, msgspec.Meta(pattern=r"\A[\w-]+\Z")] | None = None
+    proxy: str | None = None
+
+    def __post_init__(self) -> None:
+        for setting, text in (("base_url", self.base_url), ("proxy", self.proxy)):
+            if text is not None and not _is_http_url(text):
+                raise BadSetting(setting, "expected a URL such as https://api.anthropic.com")
+        url = urlsplit(self.base_url)
+        if url.username or url.query or url.path.rstrip("/").endswith("/v1"):
+            raise BadSetting("base_url", "leave out /v1, and any password or query")
+        if not self.api_key_env.isidentifier():
+            raise BadSetting("api_key_env", "expected the name of a variable, not the key itself")
+
+
+def _is_http_url(text: str) -> bool:
+    try:
+        url = urlsplit(text)
+        return url.scheme in ("http", "https") and bool(url.hostname) and url.port != 0
+    except ValueError:
+        return False
+
+
+class Key(Limits, frozen=True, kw_only=True):
+    sha256: str
+    models: tuple[str, ...] | None = None
+    allow_ips: tuple[str, ...] | None = None
+    expires: datetime | None = None
+    created: datetime | None = None
+    disabled: bool = False
+    check: Literal["observe", "reject", "repair", "off"] = "observe"
+    unsafe_repairs: bool = False
+    ignore: tuple[str, ...] = ()
+    promote: tuple[str, ...] = ()
+    house_rules: tuple[str, ...] = ()
+    batches: bool = False
+    files: bool = False
+    capture: bool = False
+    redact_paths: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if len(self.sha256) != 64 or self.sha256.strip("0123456789abcdefABCDEF"):
+            raise BadSetting("sha256", "expected the 64 hex digits of a hash, not the secret")
+        if self.batches and self.budgets:
+            raise BadSetting("batches", "batches aren't metered, so a key with a budget can't")
+        networks("allow_ips", self.allow_ips or ())
+        self.policy()
+
+    def policy(self) -> Policy:
+        return Policy(self.ignore, self.promote, self.house_rules)
+
+
+class Budgets(_Table, frozen=True, kw_only=True):
+    lease_s: Seconds = 30
+    wait_s: Wait = 2
+    fail_open: bool = False
+    image_tokens: Allowance = 5_000
+    document_tokens: Allowance = 50_000
+    server_tool_tokens: Allowance = 100_000
+    web_searches: Allowance = 10
+
+
+class Timeouts(_Table, frozen=True, kw_only=True):
+    request_s: Seconds = 60
+    connect_s: Seconds = 10
+    first_byte_s: Seconds = 600
+    idle_s: Seconds = 300
+    ping_s: Seconds = 15
+    drain_s: Wait = 120
+
+
+class Failover(_Table, frozen=True, kw_only=True):
+    hold_back_s: Wait = 3
+    failures: Positive = 5
+    cooldown_s: Seconds = 10
+    retry_budget: Positive = 20
+
+
+class Capacity(_Table, frozen=True, kw_only=True):
+    body_bytes: Positive = MAX_MESSAGES_BODY_BYTES
+    bodies_in_flight_bytes: Positive = 1024 * 1024 * 1024
+    event_bytes: Positive = MAX_EVENT_BYTES
+    open_requests: Positive = 10_000
+
+
+class Config(_Table, frozen=True, kw_only=True):
+    version: Literal[1] = 1
+    listen: str = "127.0.0.1:8484"
+    admin_listen: str | None = None
+    admin_token_env: str | None = None
+    ledger: str = f"{SQLITE}thinwire.db"
+    audit_log: str | None = None
+    trusted_proxies: tuple[str, ...] = ()
+    otel: bool = False
+    upstreams: Annotated[tuple[Upstream, ...], msgspec.Meta(min_length=1)] = (Upstream(),)
+    total: Limits = Limits()
+    keys: dict[str, Key] = {}
+    prices: dict[str, Price] = {}
+    fallback_price: Price | None = None
+    budgets: Budgets = Budgets()
+    timeouts: Timeouts = Timeouts()
+    failover: Failover = Failover()
+    limits: Capacity = Capacity()
+
+    def __post_init__(self) -> None:
+        _, port = address("listen", self.listen)
+        if self.admin_listen is not None:
+            admin_host, admin_port = address("admin_listen", self.admin_listen)
+            if admin_port == port != 0:
+                raise BadSetting("admin_listen", "it needs a port of its own")
+            if not is_loopback(admin_host) and not self.admin_token_env:
+                raise BadSetting("admin_listen", "off loopback it needs `admin_token_env`")
+        if not self.ledger.startswith((SQLITE, *REDIS)) or self.ledger == SQLITE:
+            raise BadSetting("ledger", 'expected "sqlite:///FILE" or "redis://HOST:6379/0"')
+        if len({upstream.name for upstream in self.upstreams}) < len(self.upstreams):
+            raise BadSetting("upstreams", "give each upstream its own `name`")
+        networks("trusted_proxies", self.trusted_proxies)
+        self._check_keys()
+
+    def _check_keys(self) -> None:
+        owners: dict[str, str] = {}
+        for name, key in self.keys.items():
+            if name == "*" or not name.isprintable() or not 0 < len(name) <= MAX_KEY_NAME:
+                raise BadSetting("keys", f"{name!r} can't be a key's name")
+            if (owner := owners.setdefault(key.sha256.lower(), name)) != name:
+                raise BadSetting("keys", f"{owner!r} and {name!r} have the same secret")
+            if key.batches and self.total.budgets:
+                problem = f"batches aren't metered, so {name!r} can't have them under a budget"
+                raise BadSetting("total", problem)

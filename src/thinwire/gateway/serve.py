@@ -1,0 +1,132 @@
+"""Starts the gateway. Whatever can be wrong is found here, before any worker is."""
+
+import asyncio
+import gc
+import logging
+import os
+import socket
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import tomlkit
+import uvicorn
+from uvicorn.supervisors import Multiprocess
+
+from thinwire.gateway.app import Gateway
+from thinwire.gateway.config.active import SettingsFile, log, secret_from
+from thinwire.gateway.config.file import ConfigError
+from thinwire.gateway.config.key_file import new_secret
+from thinwire.gateway.config.schema import address
+from thinwire.gateway.observe.audit import AuditLog
+from thinwire.gateway.server.connection import Connection
+from thinwire.http.serving import listen, server_config, url_of
+from thinwire.ledger import open_ledger
+from thinwire.protocol.api import BASE_URL
+from thinwire.telemetry.gateway_metrics import SHARED_FOLDER_VARIABLE
+
+
+class Addresses(NamedTuple):
+    api: str
+    admin: str | None
+
+
+class _Supervisor(Multiprocess):
+    def terminate_all(self) -> None:
+        for listener in self.sockets:  # or new connections would hang until the drain had ended
+            listener.close()
+        super().terminate_all()
+
+
+@contextmanager
+def scratch_config(port: int, *, simulate: bool) -> Iterator[tuple[Path, str]]:
+    """A config and its one key's secret, for a gateway on loopback that keeps nothing."""
+    secret, digest = new_secret()
+    base_url = BASE_URL if simulate else os.environ.get("ANTHROPIC_BASE_URL") or BASE_URL
+    if base_url.rstrip("/").endswith((f"//127.0.0.1:{port}", f"//localhost:{port}")):
+        raise ConfigError("ANTHROPIC_BASE_URL points at this gateway itself. Unset it here.")
+    config = {
+        "listen": f"127.0.0.1:{port}",
+        "admin_listen": f"127.0.0.1:{port and port + 1}",
+        "upstreams": [{"base_url": base_url}],
+        "keys": {"default": {"sha256": digest}},
+    }
+    with tempfile.TemporaryDirectory(prefix="thinwire-") as folder:
+        path = Path(folder, "thinwire.toml")
+        path.write_text(tomlkit.dumps(config), "utf-8")
+        yield path, secret
+
+
+def serve(path: Path, *, simulate: bool, workers: int, ready: Callable[[Addresses], None]) -> None:
+    """Serve until SIGTERM or SIGINT. `ready` is called once connections will be accepted."""
+    with ExitStack() as stack:
+        simulator_url = None
+        if simulate:
+            from thinwire.simulator import Simulator
+
+            simulator_url = stack.enter_context(Simulator().serve()).url
+        config = SettingsFile(path, simulator_url).current.config
+        asyncio.run(open_ledger(config.ledger, folder=path.parent).close())
+        if config.audit_log:
+            AuditLog.check_path(path.parent / config.audit_log)
+        if config.admin_token_env:
+            secret_from(config.admin_token_env, "admin_token_env")
+        if config.otel:
+            import opentelemetry.trace  # noqa: F401  (fail now if the extra is missing)
+
+        places = filter(None, (config.listen, config.admin_listen))
+        sockets = [stack.enter_context(listen(*address("listen", place))) for place in places]
+        admin = sockets[1] if config.admin_listen else None
+        settings = server_config(
+            partial(
+                _start_worker,
+                path,
+                simulator_url,
+                admin.getsockname()[1] if admin else None,
+                config.timeouts.request_s,
+            ),
+            factory=True,
+            http=Connection,
+            lifespan="on",
+            date_header=False,  # the upstream's is relayed
+            workers=workers,
+            timeout_graceful_shutdown=config.timeouts.drain_s,
+        )
+        _raise_file_limit()
+        if hasattr(socket, "TCP_USER_TIMEOUT"):
+            # A close waits for unsent bytes, so a caller that never reads would keep its socket.
+            patience_ms = int((config.timeouts.idle_s + 60) * 1000)
+            sockets[0].setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, patience_ms)
+        ready(Addresses(url_of(sockets[0]), url_of(admin) if admin else None))
+        if workers == 1:
+            uvicorn.Server(settings).run(sockets)
+        else:
+            shared = stack.enter_context(tempfile.TemporaryDirectory(prefix="thinwire-metrics-"))
+            os.environ[SHARED_FOLDER_VARIABLE] = shared
+            _Supervisor(settings, sockets).run()
+
+
+def _start_worker(
+    path: Path, simulator_url: str | None, admin_port: int | None, request_s: float
+) -> Gateway:
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    log.setLevel(logging.INFO)
+    Connection.request_s = request_s
+    gateway = Gateway(path, simulator_url, admin_port)
+    # A parsed request is thousands of containers, and each 700 would start a collection that
+    # finds nothing. What is loaded by now will never be garbage.
+    gc.freeze()
+    gc.set_threshold(20_000)
+    return gateway
+
+
+def _raise_file_limit() -> None:
+    """A stream takes two descriptors, and the usual soft limit is 1,024."""
+    with suppress(ImportError, ValueError, OSError):
+        import resource
+
+        most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))

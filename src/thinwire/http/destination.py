@@ -1,0 +1,78 @@
+"""How to reach the API: its address, the proxy on the way, and whom to trust."""
+
+import os
+from base64 import b64encode
+from functools import cached_property
+from typing import TYPE_CHECKING
+from urllib.parse import SplitResult, quote, unquote, urlsplit
+
+from thinwire.common.errors import AnthropicError
+from thinwire.protocol.errors import APIConnectionError
+
+if TYPE_CHECKING:
+    import ssl
+
+
+class Destination:
+    def __init__(
+        self, base_url: str, proxy: str | None, ca_file: str | os.PathLike[str] | None
+    ) -> None:
+        url = _split(base_url, "base_url (or ANTHROPIC_BASE_URL)")
+        if url.username is not None or url.query:
+            raise AnthropicError(
+                "base_url can't hold a password or a query: use default_headers or default_query."
+            )
+        self.origin = f"{url.scheme}://{url.netloc}"
+        self.prefix = quote(url.path.rstrip("/"), safe="/%:@")
+        self.is_tls = url.scheme == "https"
+        self._ca_file = ca_file
+
+        # The proxy's password is kept out of its URL, which libraries put in their errors.
+        self.proxy: str | None = None
+        self.proxy_headers: dict[str, str] = {}
+        if proxy := _proxy_from_environment(url) if proxy is None else proxy:
+            via = _split(proxy if "://" in proxy else f"http://{proxy}", "The proxy")
+            self.proxy = f"{via.scheme}://{via.netloc.rpartition('@')[2]}"
+            if via.username is not None:
+                login = unquote(f"{via.username}:{via.password or ''}").encode()
+                self.proxy_headers["proxy-authorization"] = f"Basic {b64encode(login).decode()}"
+
+    @cached_property
+    def tls(self) -> "ssl.SSLContext":
+        """Trusts `ca_file`, or else what OpenSSL does, which follows `SSL_CERT_FILE`."""
+        import ssl
+
+        try:
+            return ssl.create_default_context(cafile=self._ca_file)
+        except OSError as error:
+            raise AnthropicError(f"Can't load ca_file {self._ca_file}: {error}") from error
+
+    def failure(self, cause: BaseException) -> APIConnectionError:
+        via = f" through the proxy {self.proxy}" if self.proxy else ""
+        reason = str(cause) or type(cause).__name__
+        if "CERTIFICATE_VERIFY_FAILED" in reason:
+            reason += ". To trust a private CA, pass ca_file or set SSL_CERT_FILE."
+        return APIConnectionError(f"The connection to {self.origin}{via} failed: {reason}")
+
+
+def _split(text: str, what: str) -> SplitResult:
+    try:
+        url = urlsplit(text.strip())
+        if (
+            url.scheme in ("http", "https")
+            and url.port != 0
+            and (url.hostname or "").encode("idna")
+        ):
+            return url
+    except ValueError:
+        pass
+    raise AnthropicError(f"{what} must be a URL such as https://host or http://host:8484.")
+
+
+def _proxy_from_environment(url: SplitResult) -> str | None:
+    if not any(name.lower().endswith("_proxy") for name in os.environ):
+        return None  # and spare a slow import
+    from urllib.request import getproxies, proxy_bypass
+
+    proxies = getproxies()
+    return None if proxy_bypass(url.netloc) else proxies.get(url.scheme) or proxies.get("all")

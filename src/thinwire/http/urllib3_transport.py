@@ -1,0 +1,163 @@
+"""The sync transport.
+
+A socket's timeout bounds one read, and `http.client` makes many for one line or one chunk, so a
+trickle could outlast any deadline. Here the socket is given what is left before every read.
+"""
+
+import http.client
+import io
+import os
+import socket
+import threading
+from contextlib import suppress
+from contextvars import ContextVar
+from typing import Any, Final
+
+import urllib3
+from urllib3.connection import HTTPConnection, HTTPSConnection
+from urllib3.exceptions import HTTPError, NewConnectionError
+
+from thinwire.http.deadlines import Deadlines
+from thinwire.http.destination import Destination
+from thinwire.http.transport import Request, response_info, socket_options
+from thinwire.protocol.errors import APIConnectionError
+
+_MAX_IDLE_CONNECTIONS: Final = 1000
+_READ_BYTES: Final = 64 * 1024
+_FAILURES: Final = (HTTPError, http.client.HTTPException, OSError)
+
+# urllib3 has no way to hand a value of ours to the connection that it picks.
+_deadlines: ContextVar[Deadlines] = ContextVar("deadlines")
+
+
+class _TimedReader(io.RawIOBase):
+    def __init__(self, sock: socket.socket, raw: io.RawIOBase) -> None:
+        self._sock, self._raw, self._deadlines = sock, raw, _deadlines.get()
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int | None:
+        self._sock.settimeout(self._deadlines.wait_s())
+        return self._raw.readinto(buffer)
+
+    def close(self) -> None:
+        self._raw.close()
+        super().close()
+
+
+class _TimedResponse(http.client.HTTPResponse):
+    def __init__(self, sock: socket.socket, *args: Any, **kwargs: Any) -> None:
+        super().__init__(sock, *args, **kwargs)
+        self.fp = io.BufferedReader(_TimedReader(sock, self.fp.detach()), _READ_BYTES)
+
+
+class _Connection(HTTPConnection):
+    response_class = _TimedResponse
+
+    def request(self, *args: Any, **kwargs: Any) -> None:
+        if self.sock is None:
+            self.connect()
+        self.timeout = _deadlines.get().wait_s()  # or the upload would get the connect deadline
+        super().request(*args, **kwargs)
+
+
+class _TLSConnection(_Connection, HTTPSConnection):
+    pass
+
+
+class Urllib3Transport:
+    def __init__(self, destination: Destination) -> None:
+        self._destination = destination
+        self._forwarded = destination.proxy is not None and not destination.is_tls
+        self._pools: dict[int, urllib3.HTTPConnectionPool] = {}
+
+    def _pool(self) -> urllib3.HTTPConnectionPool:
+        # A forked child must not share its parent's sockets.
+        pid = os.getpid()
+        return self._pools.get(pid) or self._pools.setdefault(pid, self._new_pool())
+
+    def _new_pool(self) -> urllib3.HTTPConnectionPool:
+        destination = self._destination
+        options: dict[str, Any] = {
+            "maxsize": _MAX_IDLE_CONNECTIONS,
+            "socket_options": socket_options(),
+        }
+        if destination.is_tls:
+            options["ssl_context"] = destination.tls
+        if destination.proxy is None:
+            manager = urllib3.PoolManager(**options)
+        else:
+            if destination.proxy.startswith("https:"):
+                options["proxy_ssl_context"] = destination.tls
+            manager = urllib3.ProxyManager(
+                destination.proxy, proxy_headers=destination.proxy_headers, **options
+            )
+        pool = manager.connection_from_url(destination.origin)
+        pool.ConnectionCls = _TLSConnection if pool.scheme == "https" else _Connection
+        return pool
+
+    async def send(self, request: Request, deadlines: Deadlines) -> "_Response":
+        destination = self._destination
+        token = _deadlines.set(deadlines)
+        try:
+            response = self._pool().urlopen(
+                request.method,
+                destination.origin + request.target if self._forwarded else request.target,
+                request.body,
+                request.headers | destination.proxy_headers if self._forwarded else request.headers,
+                retries=False,
+                redirect=False,
+                assert_same_host=False,
+                timeout=deadlines.wait_s(connecting=True),
+                preload_content=False,
+            )
+        except _FAILURES as error:
+            raise _translate(error, destination, deadlines) from error
+        finally:
+            _deadlines.reset(token)
+        return _Response(response, destination, deadlines)
+
+    async def close(self) -> None:
+        if pool := self._pools.pop(os.getpid(), None):
+            pool.close()
+
+
+class _Response:
+    def __init__(
+        self, response: urllib3.BaseHTTPResponse, destination: Destination, deadlines: Deadlines
+    ) -> None:
+        self.info = response_info(response.status, response.headers.items())
+        self._response, self._destination, self._deadlines = response, destination, deadlines
+        self._reading = threading.RLock()
+
+    async def read(self) -> bytes:
+        try:
+            with self._reading:
+                return self._response.read1(_READ_BYTES, decode_content=True)
+        except _FAILURES as error:
+            raise _translate(error, self._destination, self._deadlines) from error
+
+    def close(self) -> None:
+        if self._response.connection is None:
+            return  # the body has ended, and the connection is back in the pool
+        with suppress(ValueError, RuntimeError, OSError):
+            self._response.shutdown()  # wakes another thread that is blocked in `read`
+        with self._reading:
+            self._response.close()
+            self._response.release_conn()
+
+
+def _translate(
+    error: Exception, destination: Destination, deadlines: Deadlines
+) -> APIConnectionError:
+    # urllib3 wraps a timeout in several ways, and files a refused connection under timeouts.
+    # Only the socket's own timeout, which has no errno, is one of our deadlines.
+    cause = next((arg for arg in error.args if isinstance(arg, Exception)), error)
+    if isinstance(cause, NewConnectionError):
+        return destination.failure(cause.__cause__ or cause)
+    if isinstance(cause, urllib3.exceptions.TimeoutError) or (
+        isinstance(cause, TimeoutError) and cause.errno is None
+    ):
+        return deadlines.expired()
+    return destination.failure(cause)

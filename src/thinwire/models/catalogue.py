@@ -1,0 +1,106 @@
+"""What each model accepts, read from `models.toml`.
+
+To add or correct a model without waiting for a release, point `THINWIRE_MODELS` at a file of the
+same form. Its settings are laid over ours, model by model.
+"""
+
+import json
+import os
+import tomllib
+from collections.abc import Mapping
+from datetime import date
+from functools import cache
+from pathlib import Path
+from typing import Any, Final, Literal
+
+import msgspec
+
+from thinwire.common.errors import AnthropicError
+
+OVERRIDE_VARIABLE: Final = "THINWIRE_MODELS"
+
+ThinkingType = Literal["adaptive", "enabled", "disabled", "between_tools"]
+Effort = Literal["low", "medium", "high", "xhigh", "max"]
+
+
+class CatalogueError(AnthropicError):
+    """A catalogue file can't be used."""
+
+
+class Model(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """One model. `None` means that we don't know, so no rule may call a request wrong for it."""
+
+    id: str
+    aliases: tuple[str, ...] = ()
+    """Ids that point at this model today, and could be moved."""
+    retires: date | None = None
+    successor: str | None = None
+
+    context_tokens: int | None = None
+    max_output_tokens: int | None = None
+    cache_minimum_tokens: int | None = None
+    token_multiple: float = 1
+    """How many tokens it makes of text that the models before 4.7 make one of."""
+
+    thinking: tuple[ThinkingType, ...] | None = None
+    default_thinking: ThinkingType | None = None
+    thinking_up_to_high: tuple[ThinkingType, ...] = ()
+    """Thinking types that are refused when effort is above `high`."""
+    thinking_display: Literal["summarized", "omitted"] | None = None
+    efforts: tuple[Effort, ...] | None = None
+    default_effort: Effort | None = None
+    prefix_binding: Literal["always", "by_account", "never"] | None = None
+    """Whether a thinking block is valid only while all that precedes it is unchanged."""
+
+    forced_tool: bool | None = None
+    """Whether `tool_choice` may be `any` or `tool`. It never may with thinking `enabled`."""
+    system_role: bool | None = None
+    prefill: bool | None = None
+    sampling: bool | None = None
+    """Whether `temperature`, `top_p` and `top_k` may differ from their defaults."""
+    inference_geo: bool | None = None
+
+    def is_retired(self, today: date) -> bool:
+        return self.retires is not None and self.retires <= today
+
+
+class _File(msgspec.Struct, forbid_unknown_fields=True):
+    version: Literal[1] = 1
+    models: dict[str, dict[str, Any]] = {}
+
+
+def _lay_over(entries: dict[str, dict[str, Any]], path: Path) -> None:
+    name = None
+    try:
+        data = path.read_bytes()
+        document = msgspec.convert(tomllib.loads(data.decode(json.detect_encoding(data))), _File)
+        for name, settings in document.models.items():
+            like = settings.pop("like", None)
+            if like is not None and like not in entries:
+                raise ValueError(f"`like` names {like!r}, which is not a model listed before it")
+            inherited = {k: v for k, v in entries.get(like, {}).items() if k not in _NOT_INHERITED}
+            entries[name] = inherited | entries.get(name, {}) | settings | {"id": name}
+            msgspec.convert(entries[name], Model)
+    except (OSError, ValueError, TypeError) as error:
+        place = f"{path}, model {name}" if name else path
+        raise CatalogueError(f"Can't use the model catalogue {place}: {error}") from None
+
+
+_NOT_INHERITED: Final = ("aliases", "retires", "successor")
+
+
+@cache
+def catalogue() -> Mapping[str, Model]:
+    """Every model, under its id and under each alias. Ids match exactly, never by prefix."""
+    entries: dict[str, dict[str, Any]] = {}
+    _lay_over(entries, Path(__file__).with_name("models.toml"))
+    if override := os.environ.get(OVERRIDE_VARIABLE):
+        _lay_over(entries, Path(override))
+    models = [msgspec.convert(entry, Model) for entry in entries.values()]
+    by_alias = {alias: model for model in models for alias in model.aliases}
+    return {model.id: model for model in models} | by_alias
+
+
+def find_model(model_id: object) -> Model | None:
+    """The model that an id or alias names. Takes any JSON value."""
+    return catalogue().get(model_id) if isinstance(model_id, str) else None
