@@ -12,8 +12,9 @@ with atheris.instrument_imports(include=["thinwire"]):
     from thinwire import APIError, check, check_tools, repair
     from thinwire.contract.cache.explain import explain
     from thinwire.contract.cache.prompt import read_prompt
+    from thinwire.contract.vetting import Vetting
     from thinwire.contract.view import Terms
-    from thinwire.gateway.admit.inspection import InspectTerms, inspect
+    from thinwire.gateway.admit.inspection import inspect_body
     from thinwire.gateway.billing.meter import Meter
     from thinwire.migrate import MigrationError, from_openai, from_prompt
     from thinwire.models.prices import default_prices
@@ -103,10 +104,8 @@ def requests(data):
     assert done.remaining == check(done.request, version=version)
     assert not repair(done.request, unsafe=True, version=version).changes
     check_tools(request)
-    inspect(
-        json.dumps(request).encode(),
-        InspectTerms(Terms(version, (), "messages"), None, False, False),
-    )
+    terms = Terms(version, (), "messages")
+    inspect_body(json.dumps(request).encode(), terms, Vetting("off", None, False))
     explain(read_prompt(RICH_REQUEST), read_prompt(request))
 
 

@@ -4,10 +4,10 @@ import typer
 
 from thinwire.cli._options import AsJson
 from thinwire.cli._output import EXIT_FAILED, fail, print_json, remark, show
-from thinwire.client.call.settings import credential
 from thinwire.diagnosis.probe import Probe
 from thinwire.diagnosis.proxy import Examination
 from thinwire.http.destination import Destination
+from thinwire.platforms import environment
 
 app = typer.Typer()
 
@@ -32,7 +32,7 @@ def doctor(
         fail(f"can't listen on {host}:{port}: {error.strerror}; choose another --port")
     with probe:
         remark(f"The probe upstream is at {probe.url}. Point the proxy at it.")
-        examination = Examination(url, credential({}).strip() or "doctor", model, probe)
+        examination = Examination(url, environment.api_key().strip() or "doctor", model, probe)
         verdicts = list(examination.verdicts(examination.reach(wait)))
         probe.shutdown()
     if as_json:

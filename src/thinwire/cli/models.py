@@ -20,10 +20,10 @@ from thinwire.cli._output import (
     write_file,
 )
 from thinwire.client import Client
-from thinwire.client.call.settings import credential
 from thinwire.diagnosis.model_lock import Lock, ModelDrift, drifts, list_models, observe
 from thinwire.models.catalogue import catalogue
 from thinwire.models.prices import PriceList
+from thinwire.platforms import environment, open_platform
 from thinwire.protocol import APIError
 
 if TYPE_CHECKING:
@@ -52,7 +52,7 @@ class _Source:
             self.prices, upstream = PriceList(config.prices), config.upstreams[0]
             if base_url is None:
                 self.client = Client(
-                    base_url=upstream.base_url,
+                    base_url=open_platform(upstream, "").base_url,
                     api_key=secret_from(upstream.api_key_env, "api_key_env"),
                     default_headers={"anthropic-workspace-id": upstream.workspace_id},
                     proxy=upstream.proxy or "",
@@ -74,7 +74,7 @@ def list_command(
     as_json: AsJson = False,
 ) -> None:
     """List the models that the API serves, with their limits and prices."""
-    if not (offline or config or base_url or CONFIG_FILE.exists() or credential({})):
+    if not (offline or config or base_url or CONFIG_FILE.exists() or environment.api_key()):
         remark("There is no API key, so this is thinwire's own catalogue.")
         offline = True
     source = None if offline else _Source(config, base_url)

@@ -27,6 +27,7 @@ def serve(
 ) -> None:
     """Run the gateway. With no config file it makes one key, and listens on loopback."""
     from thinwire.gateway import serve as server
+    from thinwire.gateway.config.scratch import scratch_config
 
     if config is None and port is None and CONFIG_FILE.exists():
         config = CONFIG_FILE
@@ -37,7 +38,7 @@ def serve(
     with ExitStack() as stack:
         secret = None
         if config is None:
-            scratch = server.scratch_config(8484 if port is None else port, simulate=simulate)
+            scratch = scratch_config(8484 if port is None else port, simulate=simulate)
             config, secret = stack.enter_context(scratch)
 
         def announce(addresses: server.Addresses) -> None:

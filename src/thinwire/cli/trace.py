@@ -7,10 +7,12 @@ import typer
 from thinwire.cli._input import STDIN, InputError, parse_request, read_request, read_text
 from thinwire.cli._options import ApiVersion, AsJson, BaseUrl, Betas, split_lists
 from thinwire.cli._output import EXIT_FAILED, fail, print_json, show
-from thinwire.client.call.settings import Settings, with_headers
 from thinwire.diagnosis.recording import Recording, TimedEvent, record
 from thinwire.diagnosis.saved import read_gzipped, read_saved
 from thinwire.diagnosis.stream import diagnose
+from thinwire.http.headers import with_headers
+from thinwire.platforms import environment, open_platform
+from thinwire.platforms.base import Account
 from thinwire.protocol.api import LATEST_VERSION
 from thinwire.protocol.encoding import to_json
 
@@ -81,8 +83,8 @@ def trace(
         request = parse_request(text) if file == STDIN else read_request(file).request
         if request is None:
             raise InputError("<stdin>", "this is neither a request nor a saved stream")
-        settings = Settings({"base_url": base_url, "version": api_version or LATEST_VERSION})
-        recording = _send(request, settings, split_lists(betas), view, timeout)
+        version = api_version or LATEST_VERSION
+        recording = _send(request, base_url, version, split_lists(betas), view, timeout)
     found = diagnose(recording, stall)
     view.line()
     for each in found:
@@ -103,17 +105,20 @@ def trace(
 
 
 def _send(
-    request: Any, settings: Settings, betas: list[str], view: _View, idle_s: float
+    request: Any, base_url: str | None, version: str, betas: list[str], view: _View, idle_s: float
 ) -> Recording:
-    view.secret = settings.headers.get("authorization", "").removeprefix("Bearer ")
+    account = Account(base_url=base_url or environment.base_url())
+    platform = open_platform(account, environment.api_key().strip())
+    usual = environment.default_headers(platform, version)
+    view.secret = usual.get("authorization", "").removeprefix("Bearer ")
     if not view.secret:
         fail("there is no API key; set ANTHROPIC_API_KEY")
     # It offers compression, as the official SDKs do, to see what they would get.
     extra = {"content-type": "application/json", "accept-encoding": "gzip, deflate"}
-    headers = with_headers(settings.headers, {**extra, "anthropic-beta": ",".join(betas) or None})
+    headers = with_headers(usual, {**extra, "anthropic-beta": ",".join(betas) or None})
     recording, body = Recording(), to_json(request | {"stream": True})
     view.head(">", "POST /v1/messages", headers)
-    for events in record(recording, settings.base_url, headers, body, idle_s):
+    for events in record(recording, platform.base_url, headers, body, idle_s):
         if not recording.chunks:
             view.head("<", str(recording.status), recording.headers)
         view.chunk(recording, events)

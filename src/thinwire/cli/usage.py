@@ -11,7 +11,7 @@ from thinwire.cli._output import fail, print_json, print_table, show
 from thinwire.models.prices import NANOUSD, TOKEN_COUNTS
 
 if TYPE_CHECKING:
-    from thinwire.gateway.admin.reports import Budget, Usage
+    from thinwire.gateway.admin.reports import Budget, UsageReport
 
 app = typer.Typer()
 _FIELD_OF_GROUP: Final = {"key": "key", "model": "model", "day": "period"}
@@ -53,7 +53,7 @@ def usage(
         _show(records, groups, found.budgets if first == this_month else [])
 
 
-def _records(found: "Usage", groups: list[str], *, is_current: bool) -> list[dict[str, Any]]:
+def _records(found: "UsageReport", groups: list[str], *, is_current: bool) -> list[dict[str, Any]]:
     from thinwire.gateway.admin.reports import add_up
     from thinwire.ledger.records import Spend
 

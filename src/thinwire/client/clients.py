@@ -11,9 +11,10 @@ from thinwire.client.resources.base import Resource
 from thinwire.client.resources.files import AsyncFiles, Files
 from thinwire.client.resources.messages import AsyncMessages, Messages
 from thinwire.client.resources.models import AsyncModels, Models
-from thinwire.http.deadlines import AsyncClock, Clock, Timeout
+from thinwire.http.blocking import AsyncClock, Clock, run_blocking
+from thinwire.http.deadlines import Timeout
 from thinwire.http.destination import Destination
-from thinwire.http.transport import Transport, run_blocking
+from thinwire.http.transport import Transport
 
 _DESTINATION_OPTIONS: Final = frozenset({"base_url", "proxy", "ca_file"})
 
@@ -24,7 +25,7 @@ class _Client(Resource):
     def __init__(self, **options: Unpack[ClientOptions]) -> None:
         settings = Settings(options)
         destination = Destination(settings.base_url, options.get("proxy"), options.get("ca_file"))
-        link = Link(destination, self._transport(destination), Pacer(self._clock), self._clock)
+        link = Link(self._transport(destination), Pacer(), self._clock)
         super().__init__(Core(settings, link))
 
     def _transport(self, destination: Destination) -> Transport:

@@ -1,7 +1,7 @@
 """Run the rules over a request."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from itertools import islice
 from typing import Any, NamedTuple
@@ -20,6 +20,9 @@ from thinwire.contract.shapes import Object
 from thinwire.contract.view import Terms, View
 from thinwire.contract.wording import dotted
 from thinwire.protocol.api import LATEST_VERSION, JSONObject, split_betas
+
+OnView = Callable[[Path, View], None]
+"""Takes the request itself, with an empty path, and then each entry if it is a batch."""
 
 
 class Verdict(NamedTuple):
@@ -68,15 +71,19 @@ def check(
 
 
 def check_under(
-    request: object, terms: Terms, policy: Policy | None, size_bytes: int = 0
+    request: object,
+    terms: Terms,
+    policy: Policy | None,
+    size_bytes: int = 0,
+    on_view: OnView | None = None,
 ) -> list[Finding]:
+    findings: list[Finding] = []
     try:
         body, parsed_bytes = parse_sized(request)
-        findings = [
-            verdict.finding(prefix)
-            for prefix, view in views(body, terms, size_bytes or parsed_bytes)
-            for verdict in judge(view, policy or DEFAULT_POLICY)
-        ]
+        for prefix, view in views(body, terms, size_bytes or parsed_bytes):
+            if on_view is not None:
+                on_view(prefix, view)
+            findings += [each.finding(prefix) for each in judge(view, policy or DEFAULT_POLICY)]
     except Unreadable as unreadable:
         return [unreadable.verdict.finding()]
     return errors_first(findings)

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Final
 
 from thinwire.gateway.admin.reports import read_usage
-from thinwire.gateway.config.active import model_scope
 from thinwire.gateway.config.schema import Config, is_glob
+from thinwire.gateway.config.service_key import model_pattern
 
 _RECENT_DAYS: Final = 30
 
@@ -19,12 +19,12 @@ def models_in_use(config: Config, folder: Path, offered: Iterable[str]) -> set[s
     usage = asyncio.run(read_usage(config, folder, today - timedelta(_RECENT_DAYS), today))
     ids = {row.model for row in usage.rows if row.spend.tokens} - {"other", "?"}
     for key in config.keys.values():
-        if not key.disabled and (scope := model_scope(key)):
+        if not key.disabled and (pattern := model_pattern(key)):
             ids.update(name for name in key.models or () if not is_glob(name))
-            ids.update(filter(scope.match, offered))
+            ids.update(filter(pattern.match, offered))
     return ids
 
 
 def keys_that_may_use(config: Config, model: str) -> list[str]:
-    scopes = {name: model_scope(key) for name, key in config.keys.items() if not key.disabled}
-    return [name for name, scope in scopes.items() if scope is None or scope.match(model)]
+    patterns = {name: model_pattern(key) for name, key in config.keys.items() if not key.disabled}
+    return [name for name, pattern in patterns.items() if pattern is None or pattern.match(model)]

@@ -7,12 +7,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Final, NamedTuple
 
-from thinwire.client.call.settings import with_headers
 from thinwire.common.errors import AnthropicError
 from thinwire.diagnosis import probe
 from thinwire.diagnosis.probe import Case, Probe
 from thinwire.diagnosis.recording import Recording, record
 from thinwire.diagnosis.stream import UNBUFFER, UNCOMPRESS
+from thinwire.http.headers import with_headers
 from thinwire.protocol.api import OLDEST_VERSION, split_betas
 from thinwire.protocol.errors import APIConnectionError
 from thinwire.protocol.sse import PING

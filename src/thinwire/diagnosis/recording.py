@@ -5,11 +5,12 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from thinwire.http.deadlines import Clock, Deadlines, Timeout
+from thinwire.http.blocking import run_blocking
+from thinwire.http.deadlines import Deadlines, Timeout
 from thinwire.http.destination import Destination
-from thinwire.http.transport import Request, run_blocking
+from thinwire.http.failures import TransportError
+from thinwire.http.transport import Request
 from thinwire.http.urllib3_transport import Urllib3Transport
-from thinwire.protocol.errors import APIConnectionError, APITimeoutError
 from thinwire.protocol.sse import Framer, parse_frames
 
 
@@ -50,16 +51,15 @@ def record(
     recording: Recording, base_url: str, headers: dict[str, str], body: bytes, idle_s: float
 ) -> Iterator[list[TimedEvent]]:
     """Post a request. Yields once when the headers have come, and then for each chunk."""
-    destination = Destination(base_url, None, None)
-    transport, timeout = Urllib3Transport(destination), Timeout(10, None, idle_s, None)
-    request = Request("POST", "", f"{destination.prefix}/v1/messages", headers, body, timeout, "")
-    deadlines, began_s = Deadlines(timeout, Clock()), time.monotonic()
-    deadlines.got_headers()  # the same patience before them as after
+    transport = Urllib3Transport(Destination(base_url, None, None))
+    request = Request("POST", "/v1/messages", headers.items(), body)
+    deadlines, began_s = Deadlines(Timeout(10, None, idle_s, None)), time.monotonic()
+    deadlines.limit_silence()  # the same patience before the headers as after them
     try:
         response = run_blocking(transport.send(request, deadlines))
-    except APITimeoutError as error:
-        if error.deadline == "connect":
-            raise
+    except TransportError as failure:
+        if not (failure.is_timeout and failure.was_sent):
+            raise failure.error from None
         recording.end = "silent"
         return
     recording.status, recording.headers = response.info.status_code, response.info.headers
@@ -68,8 +68,8 @@ def record(
         while chunk := run_blocking(response.read()):
             yield recording.add(time.monotonic() - began_s, chunk)
         yield recording.add(time.monotonic() - began_s, b"")
-    except APIConnectionError as error:
-        recording.end = "silent" if isinstance(error, APITimeoutError) else "broken"
+    except TransportError as failure:
+        recording.end = "silent" if failure.is_timeout else "broken"
     finally:
         response.close()
         run_blocking(transport.close())

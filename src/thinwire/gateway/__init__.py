@@ -1,11 +1,15 @@
 """The gateway. It is run by `thinwire serve`, and has no Python interface.
 
-Every request is a `Call` that `app` takes through the same phases:
+Start with `pipeline.py`: its `handle` is the whole path of a request. It calls these folders in
+order, and each may import only those before it:
 
-    authenticate   access
-    check          intake, inspection
-    reserve        budget, bookkeeper
-    forward        forward, upstreams
-    relay          relay, meter
-    settle         settle, audit        exactly once, whatever the exit
+    server/     what arrived, and the object that writes the response
+    identity/   who sent it
+    admit/      whether they may, and what the body asks for
+    billing/    the hold beforehand, and the settlement afterwards
+    upstream/   sending it on, and relaying the answer
+    observe/    metrics, spans and the audit log
+
+Beside them are `config/` (thinwire.toml) and `admin/` (the admin port, and reports). `serve.py`
+starts the workers, and each runs the ASGI app in `app.py`.
 """

@@ -6,26 +6,24 @@ import logging
 import os
 import socket
 import tempfile
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-import tomlkit
 import uvicorn
 from uvicorn.supervisors import Multiprocess
 
 from thinwire.gateway.app import Gateway
-from thinwire.gateway.config.active import SettingsFile, log, secret_from
-from thinwire.gateway.config.file import ConfigError
-from thinwire.gateway.config.key_file import new_secret
+from thinwire.gateway.config.active import secret_from
 from thinwire.gateway.config.schema import address
+from thinwire.gateway.config.watcher import ConfigWatcher
+from thinwire.gateway.log import log
 from thinwire.gateway.observe.audit import AuditLog
 from thinwire.gateway.server.connection import Connection
 from thinwire.http.serving import listen, server_config, url_of
 from thinwire.ledger import open_ledger
-from thinwire.protocol.api import BASE_URL
 from thinwire.telemetry.gateway_metrics import SHARED_FOLDER_VARIABLE
 
 
@@ -41,25 +39,6 @@ class _Supervisor(Multiprocess):
         super().terminate_all()
 
 
-@contextmanager
-def scratch_config(port: int, *, simulate: bool) -> Iterator[tuple[Path, str]]:
-    """A config and its one key's secret, for a gateway on loopback that keeps nothing."""
-    secret, digest = new_secret()
-    base_url = BASE_URL if simulate else os.environ.get("ANTHROPIC_BASE_URL") or BASE_URL
-    if base_url.rstrip("/").endswith((f"//127.0.0.1:{port}", f"//localhost:{port}")):
-        raise ConfigError("ANTHROPIC_BASE_URL points at this gateway itself. Unset it here.")
-    config = {
-        "listen": f"127.0.0.1:{port}",
-        "admin_listen": f"127.0.0.1:{port and port + 1}",
-        "upstreams": [{"base_url": base_url}],
-        "keys": {"default": {"sha256": digest}},
-    }
-    with tempfile.TemporaryDirectory(prefix="thinwire-") as folder:
-        path = Path(folder, "thinwire.toml")
-        path.write_text(tomlkit.dumps(config), "utf-8")
-        yield path, secret
-
-
 def serve(path: Path, *, simulate: bool, workers: int, ready: Callable[[Addresses], None]) -> None:
     """Serve until SIGTERM or SIGINT. `ready` is called once connections will be accepted."""
     with ExitStack() as stack:
@@ -68,7 +47,7 @@ def serve(path: Path, *, simulate: bool, workers: int, ready: Callable[[Addresse
             from thinwire.simulator import Simulator
 
             simulator_url = stack.enter_context(Simulator().serve()).url
-        config = SettingsFile(path, simulator_url).current.config
+        config = ConfigWatcher(path, simulator_url).current.settings
         asyncio.run(open_ledger(config.ledger, folder=path.parent).close())
         if config.audit_log:
             AuditLog.check_path(path.parent / config.audit_log)

@@ -1,15 +1,13 @@
 """The four deadlines of a call."""
 
 import time
-from collections.abc import Callable
 from math import inf
-from typing import Final, TypeVar
+from typing import Final
 
 import msgspec
 
+from thinwire.http.failures import TransportError
 from thinwire.protocol.errors import APITimeoutError, Deadline
-
-T = TypeVar("T")
 
 # Sockets and timers refuse an infinite wait.
 _LONGEST_WAIT_S: Final = 1_000_000.0
@@ -43,64 +41,38 @@ def as_timeout(value: Timeout | float | None) -> Timeout:
     return Timeout(first_byte_s=None, idle_s=None, total_s=value)
 
 
-class Clock:
-    """Time as the sync client passes it."""
-
-    def now(self) -> float:
-        return time.monotonic()
-
-    async def sleep(self, seconds: float) -> None:
-        time.sleep(seconds)  # noqa: ASYNC251
-
-    async def offload(self, work: Callable[[], T]) -> T:
-        """Do slow work, such as reading a file, without holding up other calls."""
-        return work()
-
-
-class AsyncClock(Clock):
-    async def sleep(self, seconds: float) -> None:
-        import asyncio
-
-        await asyncio.sleep(seconds)
-
-    async def offload(self, work: Callable[[], T]) -> T:
-        import asyncio
-
-        return await asyncio.to_thread(work)
-
-
 class Deadlines:
     """Tells a transport how long it may wait, and which deadline it was if the wait runs out."""
 
-    __slots__ = ("_end", "_first_byte_due", "_idle_s", "_nearest", "_now", "timeout")
+    __slots__ = ("_end", "_first_byte_due", "_idle_s", "_nearest", "timeout")
 
-    def __init__(self, timeout: Timeout, clock: Clock) -> None:
+    def __init__(self, timeout: Timeout) -> None:
         self.timeout = timeout
-        self._now = clock.now
-        self._end = clock.now() + (timeout.total_s or inf)
+        self._end = time.monotonic() + (timeout.total_s or inf)
         self._first_byte_due = self._idle_s = inf
         self._nearest: Deadline = "total"
 
     def begin_attempt(self) -> None:
-        self._first_byte_due = self._now() + (self.timeout.first_byte_s or inf)
+        self._first_byte_due = time.monotonic() + (self.timeout.first_byte_s or inf)
         self._idle_s = inf
 
-    def got_headers(self) -> None:
-        self._idle_s = self.timeout.idle_s or inf
+    def limit_silence(self, seconds: float | None = None) -> None:
+        """From now on a read may wait only this long: by default, the timeout's `idle_s`."""
+        self._idle_s = seconds or self.timeout.idle_s or inf
 
     def got_first_byte(self) -> None:
         self._first_byte_due = inf
 
     def end_within(self, seconds: float) -> None:
-        self._end = min(self._end, self._now() + seconds)
+        self._end = min(self._end, time.monotonic() + seconds)
 
     def allow(self, wait_s: float) -> bool:
         """Whether any of the total would be left after this wait."""
-        return self._now() + wait_s < self._end
+        return time.monotonic() + wait_s < self._end
 
     def wait_s(self, *, connecting: bool = False) -> float:
         """The time to the nearest deadline. Raises its error if it has passed."""
-        now = self._now()
+        now = time.monotonic()
         wait, self._nearest = self._end - now, "total"
         if self._first_byte_due - now < wait:
             wait, self._nearest = self._first_byte_due - now, "first-byte"
@@ -112,7 +84,11 @@ class Deadlines:
             raise self.expired()
         return min(wait, _LONGEST_WAIT_S)
 
-    def expired(self, deadline: Deadline | None = None) -> APITimeoutError:
+    def expired(self, deadline: Deadline | None = None) -> TransportError:
         """The error for `deadline`, or else for the one that `wait_s` last counted to."""
         deadline = deadline or self._nearest
-        return APITimeoutError(deadline, getattr(self.timeout, f"{deadline.replace('-', '_')}_s"))
+        seconds = getattr(self.timeout, f"{deadline.replace('-', '_')}_s")
+        error = APITimeoutError(deadline, seconds)
+        if deadline == "connect":
+            return TransportError(error, "ConnectionTimeoutError", was_sent=False)
+        return TransportError(error, "TimeoutError")

@@ -1,4 +1,4 @@
-"""How to reach the API: its address, the proxy on the way, and whom to trust."""
+"""Where a transport connects: the server's address, the proxy on the way, and whom to trust."""
 
 import os
 from base64 import b64encode
@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from urllib.parse import SplitResult, quote, unquote, urlsplit
 
 from thinwire.common.errors import AnthropicError
+from thinwire.http.failures import TransportError
 from thinwire.protocol.errors import APIConnectionError
 
 if TYPE_CHECKING:
@@ -17,13 +18,15 @@ class Destination:
     def __init__(
         self, base_url: str, proxy: str | None, ca_file: str | os.PathLike[str] | None
     ) -> None:
+        """With `proxy=None` the usual variables choose the proxy. With `""` there is none."""
         url = _split(base_url, "base_url (or ANTHROPIC_BASE_URL)")
         if url.username is not None or url.query:
             raise AnthropicError(
                 "base_url can't hold a password or a query: use default_headers or default_query."
             )
         self.origin = f"{url.scheme}://{url.netloc}"
-        self.prefix = quote(url.path.rstrip("/"), safe="/%:@")
+        self.prefix = quote(url.path.rstrip("/"), safe="/%:@!$&'()*+,;=")
+        """The base URL's own path, which goes before each request's."""
         self.is_tls = url.scheme == "https"
         self._ca_file = ca_file
 
@@ -37,6 +40,10 @@ class Destination:
                 login = unquote(f"{via.username}:{via.password or ''}").encode()
                 self.proxy_headers["proxy-authorization"] = f"Basic {b64encode(login).decode()}"
 
+        # Plain HTTP is handed to a proxy as a request, so each one carries the proxy's login.
+        # HTTPS goes through a tunnel, where the login is given once, as the tunnel is opened.
+        self.is_forwarded = self.proxy is not None and not self.is_tls
+
     @cached_property
     def tls(self) -> "ssl.SSLContext":
         """Trusts `ca_file`, or else what OpenSSL does, which follows `SSL_CERT_FILE`."""
@@ -47,12 +54,13 @@ class Destination:
         except OSError as error:
             raise AnthropicError(f"Can't load ca_file {self._ca_file}: {error}") from error
 
-    def failure(self, cause: BaseException) -> APIConnectionError:
+    def failure(self, cause: BaseException, *, was_sent: bool = True) -> TransportError:
         via = f" through the proxy {self.proxy}" if self.proxy else ""
         reason = str(cause) or type(cause).__name__
         if "CERTIFICATE_VERIFY_FAILED" in reason:
             reason += ". To trust a private CA, pass ca_file or set SSL_CERT_FILE."
-        return APIConnectionError(f"The connection to {self.origin}{via} failed: {reason}")
+        error = APIConnectionError(f"The connection to {self.origin}{via} failed: {reason}")
+        return TransportError(error, type(cause).__name__, was_sent=was_sent)
 
 
 def _split(text: str, what: str) -> SplitResult:

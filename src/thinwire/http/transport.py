@@ -1,39 +1,40 @@
-"""The seam between the client's logic and an HTTP library.
+"""What client and gateway ask of an HTTP library.
 
-The logic is written once, as coroutines. The async transport suspends them as usual. The sync
-transport blocks instead, so under it they never suspend, and `run_blocking` takes one to its end
-in a single step, with no event loop. A transport raises only thinwire's errors, follows no
-redirect, keeps no cookie and retries nothing that costs money.
+A transport raises only `TransportError`. It follows no redirect, keeps no cookie, and never sends
+a request again once the server may have seen it, since that could be billed twice.
 """
 
-from collections.abc import Coroutine, Iterable
-from typing import Any, Protocol, TypeVar
+from collections.abc import Collection
+from typing import Protocol
 
 import msgspec
 
-from thinwire.http.deadlines import Deadlines, Timeout
+from thinwire.http.deadlines import Deadlines
+from thinwire.http.headers import RawHeaders
 from thinwire.protocol.headers import ResponseInfo
 
-T = TypeVar("T")
 
-
-class Request(msgspec.Struct):
+class Request(msgspec.Struct, frozen=True):
     method: str
-    path: str
     target: str
-    """The path under the base URL's own, and the query, already quoted."""
-    headers: dict[str, str]
+    """The path below the base URL, and the query. It is sent exactly as it is quoted here."""
+    headers: Collection[tuple[str, str]]
     body: bytes | None
-    timeout: Timeout
-    lane: str
-    """Names the rate limit that this request draws on."""
 
     def __repr__(self) -> str:
-        return f"Request({self.method} {self.path})"  # the rest is the key and the prompt
+        return f"Request({self.method})"  # the rest could hold the key or the prompt
 
 
 class Response(Protocol):
     info: ResponseInfo
+
+    @property
+    def raw_headers(self) -> RawHeaders:
+        """For passing on unchanged. To look one up, use `info.headers`."""
+
+    @property
+    def has_ended(self) -> bool:
+        """Whether `read` has given all of the body."""
 
     async def read(self) -> bytes:
         """The next bytes of the body, or none at its end."""
@@ -43,31 +44,12 @@ class Response(Protocol):
 
 
 class Transport(Protocol):
+    """A pool of connections to one `Destination`."""
+
     async def send(self, request: Request, deadlines: Deadlines) -> Response:
-        """Return when the headers have come."""
+        """Return when the headers have come. `deadlines` also bounds the reads of the body."""
 
     async def close(self) -> None: ...
-
-
-class Headers(dict[str, str]):
-    """Response headers, found by a name in any case."""
-
-    __slots__ = ()
-
-    def __missing__(self, name: str) -> str:
-        if name == name.lower():
-            raise KeyError(name)
-        return self[name.lower()]
-
-    def __contains__(self, name: object) -> bool:
-        return super().__contains__(str(name).lower())
-
-    def get(self, name: str, default: Any = None) -> Any:
-        return super().get(name.lower(), default)
-
-
-def response_info(status: int, headers: Iterable[tuple[str, str]]) -> ResponseInfo:
-    return ResponseInfo(status, Headers({name.lower(): value for name, value in headers}))
 
 
 def socket_options() -> list[tuple[int, int, int]]:
@@ -81,12 +63,3 @@ def socket_options() -> list[tuple[int, int, int]]:
     if idle := getattr(socket, "TCP_KEEPIDLE", None) or getattr(socket, "TCP_KEEPALIVE", None):
         options.append((socket.IPPROTO_TCP, idle, 60))
     return options
-
-
-def run_blocking(coroutine: Coroutine[Any, Any, T]) -> T:
-    try:
-        coroutine.send(None)
-    except StopIteration as finished:
-        result: T = finished.value
-        return result
-    raise RuntimeError("A coroutine of the sync client suspended.")

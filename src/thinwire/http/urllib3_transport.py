@@ -19,8 +19,9 @@ from urllib3.exceptions import HTTPError, NewConnectionError
 
 from thinwire.http.deadlines import Deadlines
 from thinwire.http.destination import Destination
-from thinwire.http.transport import Request, response_info, socket_options
-from thinwire.protocol.errors import APIConnectionError
+from thinwire.http.failures import TransportError
+from thinwire.http.headers import RawHeaders, response_info
+from thinwire.http.transport import Request, Response, socket_options
 
 _MAX_IDLE_CONNECTIONS: Final = 1000
 _READ_BYTES: Final = 64 * 1024
@@ -69,7 +70,6 @@ class _TLSConnection(_Connection, HTTPSConnection):
 class Urllib3Transport:
     def __init__(self, destination: Destination) -> None:
         self._destination = destination
-        self._forwarded = destination.proxy is not None and not destination.is_tls
         self._pools: dict[int, urllib3.HTTPConnectionPool] = {}
 
     def _pool(self) -> urllib3.HTTPConnectionPool:
@@ -97,15 +97,18 @@ class Urllib3Transport:
         pool.ConnectionCls = _TLSConnection if pool.scheme == "https" else _Connection
         return pool
 
-    async def send(self, request: Request, deadlines: Deadlines) -> "_Response":
+    async def send(self, request: Request, deadlines: Deadlines) -> Response:
         destination = self._destination
+        target, headers = destination.prefix + request.target, dict(request.headers)
+        if destination.is_forwarded:
+            target, headers = destination.origin + target, headers | destination.proxy_headers
         token = _deadlines.set(deadlines)
         try:
             response = self._pool().urlopen(
                 request.method,
-                destination.origin + request.target if self._forwarded else request.target,
+                target,
                 request.body,
-                request.headers | destination.proxy_headers if self._forwarded else request.headers,
+                headers,
                 retries=False,
                 redirect=False,
                 assert_same_host=False,
@@ -131,6 +134,15 @@ class _Response:
         self._response, self._destination, self._deadlines = response, destination, deadlines
         self._reading = threading.RLock()
 
+    @property
+    def raw_headers(self) -> RawHeaders:
+        pairs = self._response.headers.items()
+        return [(name.encode("latin-1"), value.encode("latin-1")) for name, value in pairs]
+
+    @property
+    def has_ended(self) -> bool:
+        return self._response.connection is None  # urllib3 has put it back in the pool
+
     async def read(self) -> bytes:
         try:
             with self._reading:
@@ -139,8 +151,8 @@ class _Response:
             raise _translate(error, self._destination, self._deadlines) from error
 
     def close(self) -> None:
-        if self._response.connection is None:
-            return  # the body has ended, and the connection is back in the pool
+        if self.has_ended:
+            return
         with suppress(ValueError, RuntimeError, OSError):
             self._response.shutdown()  # wakes another thread that is blocked in `read`
         with self._reading:
@@ -148,14 +160,12 @@ class _Response:
             self._response.release_conn()
 
 
-def _translate(
-    error: Exception, destination: Destination, deadlines: Deadlines
-) -> APIConnectionError:
+def _translate(error: Exception, destination: Destination, deadlines: Deadlines) -> TransportError:
     # urllib3 wraps a timeout in several ways, and files a refused connection under timeouts.
     # Only the socket's own timeout, which has no errno, is one of our deadlines.
     cause = next((arg for arg in error.args if isinstance(arg, Exception)), error)
     if isinstance(cause, NewConnectionError):
-        return destination.failure(cause.__cause__ or cause)
+        return destination.failure(cause.__cause__ or cause, was_sent=False)
     if isinstance(cause, urllib3.exceptions.TimeoutError) or (
         isinstance(cause, TimeoutError) and cause.errno is None
     ):

@@ -3,18 +3,17 @@
 client = anthropic.Anthropic(middleware=[ThinwireMiddleware()])
 """
 
-import json
 from collections.abc import AsyncGenerator, Iterator
-from contextlib import suppress
 from typing import Any, Final
 
 from anthropic import APIRequest, APIResponse, AsyncAPIResponse, Middleware
 
-from thinwire.client.call.body import Body, CheckMode, Vetting
+from thinwire.client.call.body import Body
 from thinwire.contract import Policy
 from thinwire.contract.findings import Endpoint
-from thinwire.protocol.accumulator import Accumulator
-from thinwire.protocol.errors import APIError, IncompleteStreamError
+from thinwire.contract.vetting import CheckMode, Vetting
+from thinwire.protocol.accumulator import rebuild
+from thinwire.protocol.errors import IncompleteStreamError
 from thinwire.protocol.sse import Framer, parse_frames
 
 __all__ = ["ThinwireMiddleware"]
@@ -88,12 +87,8 @@ class _Watch:
         frames = parse_frames(bytes(self._whole) + self._framer.last_frame())
         if any(name in (b"message_stop", b"error") for name, _ in reversed(frames)):
             return
-        accumulator = Accumulator()
-        with suppress(ValueError, LookupError, TypeError, APIError):
-            for _, data in frames:
-                accumulator.add(json.loads(data))
         error = IncompleteStreamError("The stream ended before message_stop.")
-        error.partial, error.request_id = accumulator.snapshot(), self._request_id
+        error.partial, error.request_id = rebuild(frames).message, self._request_id
         raise error
 
 

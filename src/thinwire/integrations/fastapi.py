@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 from fastapi import HTTPException, Request
 
-from thinwire.client.call.core import CallOptions
+from thinwire.client.call.options import OPTION_NAMES
 from thinwire.contract import ContractError, Policy, check
 from thinwire.contract.checker import Unreadable, parse
 from thinwire.contract.findings import has_errors
@@ -42,7 +42,7 @@ def checked_request(
                 400, {"message": message, "findings": msgspec.to_builtins(findings)}
             )
         # Passed on as `**body`, these would let a caller set the server's own headers.
-        if options := sorted(CallOptions.__optional_keys__.intersection(body)):
+        if options := sorted(OPTION_NAMES.intersection(body)):
             raise HTTPException(400, {"message": f"{options[0]}: Extra inputs are not permitted"})
         return dict(body)
 

@@ -5,14 +5,17 @@ joined once, when their block stops, which keeps the work linear in the size of 
 event is changed: the caller may still be holding it.
 """
 
+import json
 import operator
-from typing import Any, Final
+from collections.abc import Iterable
+from typing import Any, Final, NamedTuple
 
 import msgspec
 
 from thinwire.protocol.api import JSONObject
 from thinwire.protocol.errors import APIResponseValidationError
 from thinwire.protocol.messages import ContentBlock, Message, ToolUseBlock, content_block
+from thinwire.protocol.sse import Frame
 
 # Delta type -> the field of the delta that holds a fragment.
 _FRAGMENT_FIELDS: Final = {
@@ -164,3 +167,21 @@ class Accumulator:
             if value is not None or name not in message:
                 message[name] = value
         message["usage"] = merge_usage(message.get("usage") or {}, event.get("usage") or {})
+
+
+class Rebuilt(NamedTuple):
+    message: Message | None
+    """As far as the frames go, or up to a malformed one. `None` if no message had begun."""
+    is_sound: bool
+    """Whether every frame could be read. A stream that was merely cut short is sound."""
+
+
+def rebuild(frames: Iterable[Frame]) -> Rebuilt:
+    """The message in a stream that was kept as frames. It never raises."""
+    accumulator = Accumulator()
+    try:
+        for _, data in frames:
+            accumulator.add(json.loads(data))
+    except (ValueError, RecursionError, LookupError, TypeError, APIResponseValidationError):
+        return Rebuilt(accumulator.snapshot(), False)
+    return Rebuilt(accumulator.snapshot(), True)

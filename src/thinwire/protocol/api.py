@@ -4,8 +4,6 @@ from typing import Any, Final
 
 JSONObject = dict[str, Any]
 
-BASE_URL: Final = "https://api.anthropic.com"
-
 LATEST_VERSION: Final = "2026-10-21"
 OLDEST_VERSION: Final = "2023-06-01"
 VERSIONS: Final = (OLDEST_VERSION, LATEST_VERSION)

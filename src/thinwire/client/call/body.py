@@ -1,49 +1,33 @@
 """A JSON request body: encoded once, and checked or repaired as the client's mode says."""
 
-import json
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, get_args
+from typing import Any
 
 import msgspec
 
 from thinwire.client.call.observer import logger
-from thinwire.contract import Change, ContractError, Finding, Policy, Repair, check
-from thinwire.contract.checker import check_under
-from thinwire.contract.findings import Endpoint, has_errors
+from thinwire.contract import Change, ContractError, Finding, check
+from thinwire.contract.findings import Endpoint
 from thinwire.contract.refusals import repair_refused
-from thinwire.contract.repairer import repair_under
+from thinwire.contract.vetting import Vetting, vet
 from thinwire.contract.view import Terms
 from thinwire.protocol.api import LATEST_VERSION, JSONObject, split_betas
 from thinwire.protocol.encoding import to_json
 from thinwire.protocol.errors import BadRequestError
 
-CheckMode = Literal["reject", "repair", "observe", "off"]
-
-
-@dataclass(frozen=True)
-class Vetting:
-    check: CheckMode
-    policy: Policy | None
-    unsafe_repairs: bool
-
-    def __post_init__(self) -> None:
-        if self.check not in get_args(CheckMode):
-            raise ValueError(f"check is one of {get_args(CheckMode)}, not {self.check!r}.")
-
 
 class Body:
     findings: Sequence[Finding] = ()
     changes: Sequence[Change] = ()
-    _repair_terms: tuple[Terms, Policy | None, bool] | None = None
-    """Set while one more repair, after a refusal, is allowed."""
+    _second_chance: tuple[Terms, Vetting] | None = None
+    """Set while the body may still be repaired after a 400, which is tried only once."""
 
     def __init__(self, request: JSONObject) -> None:
-        self._set(request)
+        self._encode(request)
 
-    def _set(self, request: JSONObject) -> None:
+    def _encode(self, request: JSONObject) -> None:
         try:
             self.content = msgspec.json.encode(request)
             self._sound_bytes = len(self.content)
@@ -54,41 +38,43 @@ class Body:
             self.content, self._sound_bytes = to_json(request), 0
         self.request = request
 
-    def vet(self, settings: Vetting, headers: Mapping[str, str], endpoint: Endpoint) -> None:
+    def vet(self, vetting: Vetting, headers: Mapping[str, str], endpoint: Endpoint) -> None:
         """Check the body, and repair it or raise `ContractError` if the mode says so."""
-        if settings.check == "off":
-            return
         betas = split_betas(headers.get("anthropic-beta", ""))
-        setting = Terms(headers.get("anthropic-version", LATEST_VERSION), betas, endpoint)
-        self.findings = check_under(self.request, setting, settings.policy, self._sound_bytes)
-        if has_errors(self.findings):
-            # Judge what is sent: an enum, a dataclass or bytes may have become valid JSON.
-            self.request = json.loads(self.content)
-            self.findings = check_under(self.request, setting, settings.policy)
-        if settings.check == "repair":
-            self._repair_terms = terms = (setting, settings.policy, settings.unsafe_repairs)
-            if has_errors(self.findings):
-                self._adopt(repair_under(self.request, *terms))
-        if has_errors(self.findings):
-            if settings.check != "observe":
-                raise ContractError(self.findings)
-            errors = (str(finding) for finding in self.findings if finding.severity == "error")
+        terms = Terms(headers.get("anthropic-version", LATEST_VERSION), betas, endpoint)
+        vetted = vet(
+            self.request, terms, vetting, sound_bytes=self._sound_bytes, encoded=self.content
+        )
+        self.request, self.findings = vetted.request, vetted.findings
+        if vetted.changes:
+            self._adopt(vetted.request, vetted.changes)
+        if vetting.check == "repair":
+            self._second_chance = terms, vetting
+        if not self.findings:
+            return
+        if vetting.refuses(self.findings):
+            raise ContractError(self.findings)
+        if errors := [str(finding) for finding in self.findings if finding.severity == "error"]:
             logger().warning("Sending a request that the API will refuse: %s", "; ".join(errors))
 
     def mend(self, error: BadRequestError) -> bool:
         """Repair what the API has refused, once. True if the body is now worth sending again."""
-        terms, self._repair_terms = self._repair_terms, None
-        if terms is None:
+        if self._second_chance is None:
             return False
-        return self._adopt(repair_refused(self.request, str(error.api_message), *terms))
+        (terms, vetting), self._second_chance = self._second_chance, None
+        done = repair_refused(
+            self.request, str(error.api_message), terms, vetting.policy, vetting.unsafe_repairs
+        )
+        if done.changes:
+            self._adopt(done.request, done.changes)
+            self.findings = done.remaining
+        return bool(done.changes)
 
-    def _adopt(self, repaired: Repair) -> bool:
-        if repaired.changes:
-            self._set(repaired.request)
-            self.findings, self.changes = repaired.remaining, [*self.changes, *repaired.changes]
-            for change in repaired.changes:
-                logger().info("Repaired %s at %s: %s", change.code, change.path, change.description)
-        return bool(repaired.changes)
+    def _adopt(self, repaired: JSONObject, changes: Sequence[Change]) -> None:
+        self._encode(repaired)
+        self.changes = [*self.changes, *changes]
+        for change in changes:
+            logger().info("Repaired %s at %s: %s", change.code, change.path, change.description)
 
 
 def _plain(value: Any) -> Any:

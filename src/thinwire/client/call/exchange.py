@@ -10,9 +10,11 @@ import msgspec
 from thinwire.client.call.body import Body
 from thinwire.client.call.observer import Call, Observer, tell
 from thinwire.client.call.pacing import Pacer
-from thinwire.client.call.settings import Settings, with_headers
-from thinwire.http.deadlines import Clock, Deadlines
-from thinwire.http.destination import Destination
+from thinwire.client.call.settings import Settings
+from thinwire.http.blocking import Clock
+from thinwire.http.deadlines import Deadlines, Timeout
+from thinwire.http.failures import TransportError
+from thinwire.http.headers import with_headers
 from thinwire.http.transport import Request, Response, Transport
 from thinwire.protocol.api import MAX_FILE_BODY_BYTES
 from thinwire.protocol.errors import (
@@ -37,10 +39,27 @@ _REDIRECTED: Final = b"Redirects are not followed, to keep the key safe. Correct
 class Link(msgspec.Struct, frozen=True):
     """What the calls of a client, and of its copies, share."""
 
-    destination: Destination
     transport: Transport
     pacer: Pacer
     clock: Clock
+
+
+class Plan(msgspec.Struct):
+    """What each attempt of a call is to send."""
+
+    method: str
+    path: str
+    target: str
+    """The path and the query."""
+    headers: dict[str, str]
+    content: bytes | None
+    """The body, unless the call has a JSON `Body`, which a repair may change between attempts."""
+    timeout: Timeout
+    lane: str
+    """Names the rate limit that this call draws on."""
+
+    def __repr__(self) -> str:
+        return f"Plan({self.method} {self.path})"  # the rest is the key and the prompt
 
 
 def is_retryable(error: APIError) -> bool:
@@ -66,9 +85,9 @@ class Exchange:
     _retries = 0
 
     def __init__(
-        self, request: Request, settings: Settings, link: Link, body: Body | None = None
+        self, plan: Plan, settings: Settings, link: Link, body: Body | None = None
     ) -> None:
-        self._request, self._settings, self._link, self.body = request, settings, link, body
+        self._plan, self._settings, self._link, self.body = plan, settings, link, body
 
     async def fetch(self, parse: Callable[[bytes, ResponseInfo], T]) -> T:
         """Run the whole call, and give its successful response to `parse`."""
@@ -105,37 +124,38 @@ class Exchange:
                 await self.recover(error)
 
     def _begin(self) -> None:
-        request = self._request
-        self._deadlines = Deadlines(request.timeout, self._link.clock)
+        plan = self._plan
+        self._deadlines = Deadlines(plan.timeout)
         if self._settings.observer is not None:
-            call = Call(request.method, request.path, self.body.request if self.body else {}, {})
+            call = Call(plan.method, plan.path, self.body.request if self.body else {}, {})
             self.observer = tell(self._settings.observer, call)
             if call.headers:
-                request.headers = (
-                    tell(with_headers, request.headers, call.headers) or request.headers
-                )
+                plan.headers = tell(with_headers, plan.headers, call.headers) or plan.headers
 
     async def _attempt(self) -> ResponseInfo:
-        request, deadlines, link = self._request, self._deadlines, self._link
+        plan, deadlines, link = self._plan, self._deadlines, self._link
         # A call that can't afford to wait goes at once, and gets the API's own answer.
-        while (wait_s := link.pacer.wait_s(request.lane)) and deadlines.allow(wait_s):
+        while (wait_s := link.pacer.wait_s(plan.lane)) and deadlines.allow(wait_s):
             await link.clock.sleep(wait_s)
-        if self.body is not None:
-            request.body = self.body.content
+        content = plan.content if self.body is None else self.body.content
+        request = Request(plan.method, plan.target, plan.headers.items(), content)
         self.info = None
         deadlines.begin_attempt()
-        self._response = await link.transport.send(request, deadlines)
-        deadlines.got_headers()
+        try:
+            self._response = await self._settings.platform.send(link.transport, request, deadlines)
+        except TransportError as failure:
+            raise failure.error from failure.__cause__
+        deadlines.limit_silence()
         self.info = info = self._response.info
         if self.observer is not None:
             tell(self.observer.responded, info)
         if 200 <= info.status_code < 300:
-            link.pacer.succeeded(request.lane, info)
+            link.pacer.succeeded(plan.lane, info)
             return info
-        content = b""
+        explanation = b""
         with suppress(APIConnectionError):  # the status says more than the break does
-            content = await self._read_all()
-        raise status_error(_REDIRECTED if info.status_code < 400 else content, info)
+            explanation = await self._read_all()
+        raise status_error(_REDIRECTED if info.status_code < 400 else explanation, info)
 
     async def recover(self, error: APIError) -> None:
         """Wait until it is time for the next attempt, or raise `error` if there is to be none."""
@@ -148,7 +168,7 @@ class Exchange:
         wait_s = _FIRST_BACKOFF_S * 2 ** min(self._retries, _MAX_DOUBLINGS)
         wait_s *= random.uniform(0.75, 1)
         if isinstance(error, RateLimitError):
-            self._link.pacer.throttled(self._request.lane, error.response, wait_s)
+            self._link.pacer.throttled(self._plan.lane, error.response, wait_s)
         if isinstance(error, APIStatusError) and error.response.retry_after_s is not None:
             wait_s = error.response.retry_after_s
         if self._retries >= self._settings.max_retries or not self._deadlines.allow(wait_s):
@@ -170,7 +190,10 @@ class Exchange:
     async def read(self) -> bytes:
         if self._response is None:
             raise APIConnectionError("The response was closed.")
-        chunk = await self._response.read()
+        try:
+            chunk = await self._response.read()
+        except TransportError as failure:
+            raise failure.error from failure.__cause__
         self._deadlines.got_first_byte()
         return chunk
 

@@ -13,7 +13,6 @@ from typing import Final
 
 import msgspec
 
-from thinwire.http.deadlines import Clock
 from thinwire.protocol.headers import RateLimits, ResponseInfo
 
 _BUCKET_PERIOD_S: Final = 60.0
@@ -30,8 +29,7 @@ class _Lane(msgspec.Struct):
 
 
 class Pacer:
-    def __init__(self, clock: Clock) -> None:
-        self._clock = clock
+    def __init__(self) -> None:
         self._lanes: dict[str, _Lane] = {}
         self._lock = threading.Lock()
 
@@ -40,7 +38,7 @@ class Pacer:
         if (lane := self._lanes.get(name)) is None:
             return 0
         with self._lock:
-            now = self._clock.now()
+            now = time.monotonic()
             if (wait := max(lane.shut_until, lane.next_turn) - now) > 0:
                 return wait + random.uniform(0, _WAKE_JITTER_S)
             if now > lane.next_turn + _BUCKET_PERIOD_S:
@@ -53,7 +51,7 @@ class Pacer:
         if pause_s is None:
             pause_s = max(backoff_s, _refill_s(limits))
         with self._lock:
-            now, lane = self._clock.now(), self._lanes.setdefault(name, _Lane())
+            now, lane = time.monotonic(), self._lanes.setdefault(name, _Lane())
             if now >= lane.shut_until:  # calls that were already in flight are no new evidence
                 doubled = min(max(2 * lane.gap_s, _FIRST_GAP_S), _MAX_GAP_S)
                 lane.gap_s = _request_gap_s(limits) or doubled
@@ -64,7 +62,7 @@ class Pacer:
         if (lane := self._lanes.get(name)) is None:
             return
         with self._lock:
-            if self._clock.now() >= lane.shut_until:
+            if time.monotonic() >= lane.shut_until:
                 gap_s = _request_gap_s(response.rate_limits) or lane.gap_s / 2
                 lane.next_turn += gap_s - lane.gap_s
                 lane.gap_s = gap_s

@@ -1,22 +1,17 @@
 """A client's options, and the environment variables that stand behind them."""
 
 import os
-import re
 from collections.abc import Mapping
-from typing import Final, TypedDict
+from typing import TypedDict
 
-from thinwire.client.call.body import CheckMode, Vetting
 from thinwire.client.call.observer import StartObserver
-from thinwire.common.errors import AnthropicError
-from thinwire.common.version import __version__
 from thinwire.contract import Policy
+from thinwire.contract.vetting import CheckMode, Vetting
 from thinwire.http.deadlines import Timeout, as_timeout
-from thinwire.protocol.api import BASE_URL, LATEST_VERSION
-
-HeaderChanges = Mapping[str, str | None]
-"""Headers to set. `None` removes one."""
-
-_HEADER_NAME: Final = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+from thinwire.http.headers import HeaderChanges
+from thinwire.platforms import environment, open_platform
+from thinwire.platforms.base import Account
+from thinwire.protocol.api import LATEST_VERSION
 
 
 class ClientOptions(TypedDict, total=False):
@@ -43,9 +38,12 @@ class Settings:
         if unknown := options.keys() - ClientOptions.__optional_keys__:
             known = ", ".join(ClientOptions.__annotations__)
             raise TypeError(f"The client has no option {min(unknown)!r}. It has: {known}.")
-        self.base_url = options.get("base_url") or os.environ.get("ANTHROPIC_BASE_URL") or BASE_URL
+        account = Account(base_url=options.get("base_url") or environment.base_url())
+        api_key = _api_key(options)
+        self.platform = open_platform(account, api_key.strip())
+        self.base_url = self.platform.base_url
         # A copy keeps this address and this key, whatever the environment says by then.
-        self._options = options | {"base_url": self.base_url, "api_key": credential(options)}
+        self._options = options | {"base_url": self.base_url, "api_key": api_key}
         self.timeout = as_timeout(options.get("timeout", Timeout()))
         self.max_retries = options.get("max_retries", 2)
         self.query = dict(options.get("default_query") or {})
@@ -55,7 +53,9 @@ class Settings:
             options.get("unsafe_repairs", False),
         )
         self.observer = options.get("observer")
-        self.headers = _default_headers(options)
+        self.headers = environment.default_headers(
+            self.platform, options.get("version", LATEST_VERSION), options.get("default_headers")
+        )
         if not isinstance(self.max_retries, int) or self.max_retries < 0:
             raise ValueError(f"max_retries is a whole number from 0, not {self.max_retries!r}.")
 
@@ -73,40 +73,7 @@ class Settings:
         return options
 
 
-def _default_headers(options: ClientOptions) -> dict[str, str]:
-    key = credential(options).strip()
-    ours = {
-        "user-agent": f"thinwire/{__version__}",
-        "accept": "application/json",
-        # A proxy that compresses a stream usually buffers it too.
-        "accept-encoding": "identity",
-        "anthropic-version": options.get("version", LATEST_VERSION),
-        "authorization": f"Bearer {key}" if key else None,
-    }
-    lines = os.environ.get("ANTHROPIC_CUSTOM_HEADERS", "").splitlines()
-    pairs = (line.split(":", 1) for line in lines if ":" in line)
-    custom = {name.strip(): value.strip() for name, value in pairs}
-    return with_headers({}, {**ours, **custom, **(options.get("default_headers") or {})})
-
-
-def credential(options: ClientOptions) -> str:
+def _api_key(options: ClientOptions) -> str:
+    """The environment's counts only if neither option was given."""
     key, token = options.get("api_key"), options.get("auth_token")
-    if key is None and token is None:
-        key, token = os.environ.get("ANTHROPIC_API_KEY"), os.environ.get("ANTHROPIC_AUTH_TOKEN")
-    return key or token or ""
-
-
-def with_headers(headers: dict[str, str], changes: HeaderChanges) -> dict[str, str]:
-    """A changed copy. Values are vetted here, since the HTTP libraries' errors would quote them."""
-    headers = dict(headers)
-    for name, value in changes.items():
-        if not _HEADER_NAME.fullmatch(name):
-            raise AnthropicError("A header's name is empty, or has a space or an odd character.")
-        if value is None:
-            headers.pop(name.lower(), None)
-        elif isinstance(value, str) and value.isascii() and value.isprintable():
-            headers[name.lower()] = value.strip()
-        else:
-            what = "The API key" if name == "authorization" else f"The header {name}"
-            raise AnthropicError(f"{what} must be one line of ASCII text.")
-    return headers
+    return environment.api_key() if key is None and token is None else key or token or ""

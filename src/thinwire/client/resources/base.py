@@ -8,7 +8,7 @@ from functools import wraps
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from thinwire.client.call.core import Core
-from thinwire.http.transport import run_blocking
+from thinwire.http.blocking import run_blocking
 
 P = ParamSpec("P")
 T = TypeVar("T")

@@ -3,10 +3,11 @@
 from collections import deque
 from typing import Any, Final, Self, Unpack
 
-from thinwire.client.call.core import CallOptions, Core, fetch, json_object, segment
+from thinwire.client.call.core import Core, fetch, json_object, segment
+from thinwire.client.call.options import CallOptions
 from thinwire.client.resources.base import Resource, blocking
 from thinwire.client.resources.paging import AsyncPage, Page
-from thinwire.http.transport import run_blocking
+from thinwire.http.blocking import run_blocking
 from thinwire.protocol.errors import APIResponseValidationError
 from thinwire.protocol.resources import BatchResult, Deleted, MessageBatch
 from thinwire.protocol.sse import MAX_EVENT_BYTES

@@ -6,11 +6,12 @@ from typing import IO, Any, Final, Unpack
 
 import msgspec
 
-from thinwire.client.call.core import CallOptions, fetch, segment
+from thinwire.client.call.core import fetch, segment
+from thinwire.client.call.options import CallOptions
 from thinwire.client.resources.base import Resource, blocking
 from thinwire.client.resources.paging import AsyncPage, Page
 from thinwire.common.errors import AnthropicError
-from thinwire.http.transport import run_blocking
+from thinwire.http.blocking import run_blocking
 from thinwire.protocol.api import MAX_FILE_BODY_BYTES
 from thinwire.protocol.headers import ResponseInfo
 from thinwire.protocol.resources import Deleted, FileMetadata

@@ -10,7 +10,7 @@ from thinwire.client.resources.parsing import ParsedMessage, parse
 from thinwire.client.streaming.reader import reader_for
 from thinwire.client.streaming.streams import AsyncMessageStream, MessageStream
 from thinwire.client.tools.loop import AsyncToolLoop, ToolLoop
-from thinwire.http.transport import run_blocking
+from thinwire.http.blocking import run_blocking
 from thinwire.protocol.messages import Message
 from thinwire.protocol.resources import TokenCount
 

@@ -2,10 +2,11 @@
 
 from typing import Any, Final, Unpack
 
-from thinwire.client.call.core import CallOptions, fetch, segment
+from thinwire.client.call.core import fetch, segment
+from thinwire.client.call.options import CallOptions
 from thinwire.client.resources.base import Resource, blocking
 from thinwire.client.resources.paging import AsyncPage, Page
-from thinwire.http.transport import run_blocking
+from thinwire.http.blocking import run_blocking
 from thinwire.protocol.resources import ModelInfo
 
 _PATH: Final = "/v1/models"

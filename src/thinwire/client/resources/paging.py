@@ -5,7 +5,7 @@ from typing import Any, Generic, Self, TypeVar
 
 from thinwire.client.call.core import Core, fetch
 from thinwire.common.errors import AnthropicError
-from thinwire.http.transport import run_blocking
+from thinwire.http.blocking import run_blocking
 from thinwire.protocol.api import JSONObject
 from thinwire.protocol.errors import APIResponseValidationError
 from thinwire.protocol.headers import ResponseInfo

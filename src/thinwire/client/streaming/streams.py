@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator, Iterator
 from typing import Self
 
 from thinwire.client.streaming.reader import EventReader
-from thinwire.http.transport import run_blocking
+from thinwire.http.blocking import run_blocking
 from thinwire.protocol.events import Event
 from thinwire.protocol.headers import ResponseInfo
 from thinwire.protocol.messages import Message

@@ -11,7 +11,7 @@ from typing import Any, Final, Literal
 from thinwire.client.call.core import Core, send_message
 from thinwire.client.streaming.reader import reader_for
 from thinwire.client.tools.tool import Tool, result_content
-from thinwire.http.transport import run_blocking
+from thinwire.http.blocking import run_blocking
 from thinwire.models.catalogue import find_model
 from thinwire.models.prices import Cost
 from thinwire.protocol.api import JSONObject

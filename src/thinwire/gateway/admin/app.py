@@ -12,12 +12,14 @@ from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, PlainTextResponse, Response
-from starlette.types import Receive, Scope, Send
+from starlette.types import Receive, Send
+from starlette.types import Scope as ASGIScope
 
 from thinwire.gateway.admin import status_page
 from thinwire.gateway.admin.reports import Budget, read_budgets
-from thinwire.gateway.config.active import SettingsFile, secret_from
+from thinwire.gateway.config.active import secret_from
 from thinwire.gateway.config.schema import is_loopback
+from thinwire.gateway.config.watcher import ConfigWatcher
 from thinwire.ledger import Ledger, LedgerUnavailable
 from thinwire.telemetry.gateway_metrics import GatewayMetrics
 
@@ -28,7 +30,7 @@ _PAGE_HEADERS: Final = {
 }
 
 
-class _Snapshot(Collector):
+class _Collected(Collector):
     def __init__(self, families: list[Metric]) -> None:
         self._families = families
 
@@ -37,14 +39,14 @@ class _Snapshot(Collector):
 
 
 class Admin:
-    def __init__(self, file: SettingsFile, ledger: Ledger, metrics: GatewayMetrics) -> None:
-        self._file, self._ledger, self._metrics = file, ledger, metrics
-        variable = file.current.config.admin_token_env
+    def __init__(self, watcher: ConfigWatcher, ledger: Ledger, metrics: GatewayMetrics) -> None:
+        self._watcher, self._ledger, self._metrics = watcher, ledger, metrics
+        variable = watcher.current.settings.admin_token_env
         self._token = secret_from(variable, "admin_token_env").encode() if variable else None
 
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        response = await self._respond(Request(scope))
-        await response(scope, receive, send)
+    async def __call__(self, asgi: ASGIScope, receive: Receive, send: Send) -> None:
+        response = await self._respond(Request(asgi))
+        await response(asgi, receive, send)
 
     async def _respond(self, request: Request) -> Response:
         if self._token is not None:
@@ -59,16 +61,16 @@ class Admin:
         if request.scope["path"] == "/metrics":
             return await self._scrape()
         if request.scope["path"] in ("/", "/status"):
-            page = await status_page.render(self._file, self._ledger, self._metrics)
+            page = await status_page.render(self._watcher, self._ledger, self._metrics)
             return HTMLResponse(page, headers=_PAGE_HEADERS)
         return PlainTextResponse("This port has / and /metrics.", 404)
 
     async def _scrape(self) -> Response:
         budgets = None
         with suppress(LedgerUnavailable):
-            budgets = await read_budgets(self._ledger, self._file.current.config, time.time())
+            budgets = await read_budgets(self._ledger, self._watcher.current.settings, time.time())
         text = await asyncio.to_thread(
-            lambda: generate_latest(_Snapshot(self._metrics.collect() + _ledger_metrics(budgets)))
+            lambda: generate_latest(_Collected(self._metrics.collect() + _ledger_metrics(budgets)))
         )
         return Response(text, media_type="text/plain; version=0.0.4")
 

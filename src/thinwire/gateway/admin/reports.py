@@ -63,13 +63,13 @@ async def read_budgets(ledger: Ledger, config: Config, now_s: float) -> list[Bud
     return budgets
 
 
-class Usage(NamedTuple):
+class UsageReport(NamedTuple):
     rows: list[Row]
     budgets: list[Budget]
     held_usd: dict[str, float]
 
 
-async def read_usage(config: Config, folder: Path, first: date, last: date) -> Usage:
+async def read_usage(config: Config, folder: Path, first: date, last: date) -> UsageReport:
     """For a command. It lapses dead holds, in case no gateway is running to do so."""
     ledger, now_s = open_ledger(config.ledger, folder=folder, create=False), time.time()
     try:
@@ -77,6 +77,6 @@ async def read_usage(config: Config, folder: Path, first: date, last: date) -> U
         meters = await ledger.meters(list(config.keys), periods_of(now_s).month)
         held_usd = {key: meter.held_nanousd / NANOUSD for key, meter in meters.items()}
         rows = await ledger.rows(days(first, last))
-        return Usage(rows, await read_budgets(ledger, config, now_s), held_usd)
+        return UsageReport(rows, await read_budgets(ledger, config, now_s), held_usd)
     finally:
         await ledger.close()

@@ -13,7 +13,7 @@ from jinja2 import Environment, StrictUndefined, Template
 
 from thinwire.contract.policy import RULES
 from thinwire.gateway.admin.reports import Budget, add_up, days, dollars, read_budgets
-from thinwire.gateway.config.active import SettingsFile
+from thinwire.gateway.config.watcher import ConfigWatcher
 from thinwire.ledger import Ledger, LedgerUnavailable
 from thinwire.ledger.records import TOTAL, Row, Spend, periods_of
 from thinwire.models.prices import NANOUSD
@@ -30,12 +30,12 @@ class Chart(NamedTuple):
     show: Callable[[float], str]
 
 
-async def render(file: SettingsFile, ledger: Ledger, metrics: GatewayMetrics) -> str:
+async def render(watcher: ConfigWatcher, ledger: Ledger, metrics: GatewayMetrics) -> str:
     now = datetime.now(UTC)
     hours = [periods_of(now.timestamp() - 3600 * n).hour for n in reversed(range(_HOURS))]
     recent_days = days(now.date() - timedelta(_DAYS - 1), now.date())
     try:
-        budgets = await read_budgets(ledger, file.current.config, now.timestamp())
+        budgets = await read_budgets(ledger, watcher.current.settings, now.timestamp())
         rows, is_down = await ledger.rows(hours + recent_days), False
     except LedgerUnavailable:
         budgets, rows, is_down = [], [], True
@@ -44,20 +44,24 @@ async def render(file: SettingsFile, ledger: Ledger, metrics: GatewayMetrics) ->
         return _template().render(
             now=now,
             is_ledger_down=is_down,
-            config_error=file.error,
-            **_spend(file, rows, budgets, hours, recent_days),
-            **_health(file, metrics),
+            config_error=watcher.error,
+            **_spend(watcher, rows, budgets, hours, recent_days),
+            **_health(watcher, metrics),
         )
 
     return await asyncio.to_thread(fill)
 
 
 def _spend(
-    file: SettingsFile, rows: list[Row], budgets: list[Budget], hours: list[str], days: list[str]
+    watcher: ConfigWatcher,
+    rows: list[Row],
+    budgets: list[Budget],
+    hours: list[str],
+    days: list[str],
 ) -> dict[str, Any]:
     by_period = defaultdict(Spend, add_up(rows, lambda row: row.period))
     of_month = [row for row in rows if row.key != TOTAL and row.period[:7] == days[-1][:7]]
-    by_key = dict.fromkeys(file.current.config.keys, Spend()) | add_up(
+    by_key = dict.fromkeys(watcher.current.settings.keys, Spend()) | add_up(
         of_month, lambda row: row.key
     )
     budgets_of = defaultdict(list)
@@ -68,7 +72,7 @@ def _spend(
         "today": by_period[days[-1]],
         "month": add_up(of_month, lambda _: TOTAL).get(TOTAL, Spend()),
         "keys": sorted(by_key.items(), key=lambda item: (-item[1].nanousd, item[0])),
-        "revoked": {name for name, key in file.current.config.keys.items() if key.disabled},
+        "revoked": {name for name, key in watcher.current.settings.keys.items() if key.disabled},
         "budgets": budgets_of,
         "charts": [
             Chart("Tokens an hour", {t: s.tokens for t, s in hourly.items()}, "{:,.0f}".format),
@@ -78,7 +82,7 @@ def _spend(
     }
 
 
-def _health(file: SettingsFile, metrics: GatewayMetrics) -> dict[str, Any]:
+def _health(watcher: ConfigWatcher, metrics: GatewayMetrics) -> dict[str, Any]:
     samples: defaultdict[str, dict[tuple[str, ...], float]] = defaultdict(dict)
     for family in metrics.collect():
         for sample in family.samples:
@@ -97,7 +101,7 @@ def _health(file: SettingsFile, metrics: GatewayMetrics) -> dict[str, Any]:
                 samples["breaker_open"].get((each.name,), 0),
                 int(samples["upstream_failures_total"].get((each.name,), 0)),
             )
-            for each in file.current.upstreams
+            for each in watcher.current.upstreams
         ],
         "findings": [(RULES[code], count) for code, count in findings.most_common(_LISTED)],
         "refusals": [

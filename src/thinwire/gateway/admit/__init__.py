@@ -1,0 +1,8 @@
+"""Whether a request may go on, and what it asks for. Money and rates are `billing`'s concern.
+
+permissions.py   may this key use this route and these models? It gives `Admitted`
+intake.py        reads the body, within what one worker can hold
+inspector.py     has the body inspected: here if it is small, else in another process
+inspection.py    parses, checks and perhaps repairs it, which gives an `Inspection`
+survey.py        what an inspection notes for the later phases
+"""

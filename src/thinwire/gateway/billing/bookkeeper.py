@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Final
 
-from thinwire.gateway.config.active import log
+from thinwire.gateway.log import log
 from thinwire.ledger import Ledger, LedgerUnavailable
 from thinwire.ledger.base import settlement_of
 from thinwire.ledger.records import Cap, Hold, Refusal, Settlement, Spend

@@ -18,25 +18,27 @@ _DELTA_WRAPPING_BYTES: Final = 120
 _OPENING: Final = (b"message_start", b"ping", b"content_block_start")
 
 
-class _Message(msgspec.Struct):
+class _MessageHead(msgspec.Struct):
     id: Any = None
     model: Any = None
     stop_reason: Any = None
     usage: JSONObject | None = None
 
 
-class _Event(msgspec.Struct):
+class _EventHead(msgspec.Struct):
     type: str = ""
-    message: _Message | None = None
-    delta: _Message | None = None
+    message: _MessageHead | None = None
+    delta: _MessageHead | None = None
     usage: JSONObject | None = None
 
 
-_decode_message: Final = msgspec.json.Decoder(_Message).decode
-_decode_event: Final = msgspec.json.Decoder(_Event).decode
+_decode_message: Final = msgspec.json.Decoder(_MessageHead).decode
+_decode_event: Final = msgspec.json.Decoder(_EventHead).decode
 
 
 class Meter:
+    """What has been seen of one upstream's reply. The relay feeds it, and `settle` reads it."""
+
     is_billable = False
     """The upstream may have begun work that it will charge for."""
     model = ""
@@ -46,10 +48,12 @@ class Meter:
     has_final_usage = False
     has_content = False
     first_content_s: float | None = None
+    """How long after the request's arrival the first delta came."""
     is_whole = False
     error: bytes | None = None
     """The data of an `error` event."""
     captured: list[bytes] | None = None
+    """The reply's bytes, for the audit log. `None` unless the key asks for that."""
     _deltas = 0
     _delta_bytes = 0
 
@@ -59,11 +63,12 @@ class Meter:
         return max(estimate_tokens(text_bytes), self._deltas)
 
     def read_reply(self, body: bytes) -> None:
+        """A reply that is not streamed."""
         try:
             self._take(_decode_message(body))
         except (ValueError, RecursionError):
             return
-        self.has_final_usage = self.usage is not None
+        self.is_whole, self.has_final_usage = True, self.usage is not None
 
     def read_frames(self, whole: bytes) -> tuple[int, Sequence[bytes]]:
         """Gives the number of deltas, and the names of the other events."""
@@ -96,13 +101,13 @@ class Meter:
         if event.type == "message_start" and event.message:
             self._take(event.message)
         elif event.type == "message_delta":
-            self._take(_Message(stop_reason=event.delta and event.delta.stop_reason))
+            self._take(_MessageHead(stop_reason=event.delta and event.delta.stop_reason))
             if event.usage:
                 self.usage = merge_usage(self.usage or {}, event.usage)
                 self.has_final_usage = True
         return event.type.encode()
 
-    def _take(self, message: _Message) -> None:
+    def _take(self, message: _MessageHead) -> None:
         if isinstance(message.model, str):
             self.model = message.model
         if isinstance(message.id, str):

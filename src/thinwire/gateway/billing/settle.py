@@ -1,44 +1,42 @@
-"""Settle: what a call cost, for the ledger and the metrics."""
+"""What a request really cost, and swapping its hold for that."""
 
 from thinwire.contract.wording import shown
 from thinwire.gateway.billing.bookkeeper import Bookkeeper
-from thinwire.gateway.server.responder import Call
+from thinwire.gateway.billing.hold import Held
+from thinwire.gateway.billing.meter import Meter
 from thinwire.ledger.base import settlement_of
-from thinwire.ledger.records import Hold, Spend
-from thinwire.models.prices import Cost
+from thinwire.ledger.records import Spend
+from thinwire.models.prices import Cost, PriceList
 
 
-def cost_of(call: Call, hold: Hold) -> Cost:
+def cost_of(held: Held, meter: Meter, prices: PriceList) -> Cost:
     """Exact if the final usage came. Otherwise the input reported, and the output that we saw."""
-    meter, request, prices = call.meter, call.inspection, call.settings.prices
     if not meter.is_billable or (meter.error and meter.usage is None):
         return Cost()
-    # An unpriced name stands for the model that was asked for, unless a fallback may have answered.
+    hold, request = held.hold, held.inspection
+    # A reply may name a model that has no price, such as a dated id. It is then priced as the
+    # model that was asked for, unless a fallback may have answered in that model's place.
     is_its_own = prices.find(meter.model) or (meter.model and request.other_models)
     model = meter.model if is_its_own else request.model
-    usage = meter.usage or {"input_tokens": hold.input_tokens, **request.pricing}
-    is_exact = meter.has_final_usage and (meter.is_whole or not call.is_stream or meter.stop_reason)
+    usage = meter.usage or {"input_tokens": hold.input_tokens, **request.demand.pricing}
+    is_exact = meter.has_final_usage and (meter.is_whole or meter.stop_reason)
     if not is_exact:
         reported = usage.get("output_tokens")
-        seen = min(meter.output_estimate, request.max_tokens or hold.tokens)
+        seen = min(meter.output_estimate, request.demand.max_tokens or hold.tokens)
         usage = usage | {"output_tokens": max(seen, reported if type(reported) is int else 0)}
     return prices.cost(model, usage, estimated=not is_exact)
 
 
-async def settle(call: Call, bookkeeper: Bookkeeper) -> None:
-    """Only the first call for a request does anything."""
-    if call.is_settled or call.hold is None or call.key is None:
-        return
-    call.is_settled = True
-    call.cost = cost = cost_of(call, call.hold)
+async def settle(held: Held, cost: Cost, meter: Meter, bookkeeper: Bookkeeper) -> None:
+    """Even if this is cancelled, or the ledger is down, the bookkeeper sees it through."""
     spend = Spend(
-        min(call.attempts, 1),
-        cost.input_tokens,
-        cost.output_tokens,
-        cost.cache_creation_input_tokens,
-        cost.cache_read_input_tokens,
-        cost.nanousd,
-        int(cost.estimated),
+        requests=1,
+        input_tokens=cost.input_tokens,
+        output_tokens=cost.output_tokens,
+        cache_creation_input_tokens=cost.cache_creation_input_tokens,
+        cache_read_input_tokens=cost.cache_read_input_tokens,
+        nanousd=cost.nanousd,
+        estimated_requests=int(cost.estimated),
     )
-    model = shown(call.meter.model) if call.meter.model else call.model_label
-    await bookkeeper.settle(settlement_of(call.hold, call.key.caps, model, spend))
+    model = shown(meter.model) if meter.model else held.hold.model
+    await bookkeeper.settle(settlement_of(held.hold, held.caps, model, spend))

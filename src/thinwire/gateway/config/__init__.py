@@ -1,0 +1,11 @@
+"""The gateway's settings, from `thinwire.toml` to what a request uses.
+
+schema.py        what the file can say
+file.py          reads it
+errors.py        says where in the file a mistake is, and how to mend it
+active.py        a config made ready for serving
+service_key.py   one key, made ready likewise
+watcher.py       keeps the active config in step with the file
+key_file.py      edits the file's keys
+scratch.py       the config of a gateway that was started without one
+"""

@@ -1,45 +1,53 @@
-"""A config made ready for serving, and kept in step with its file."""
+"""A config made ready for serving: secrets read, and all that is slow worked out once."""
 
-import asyncio
-import fnmatch
-import logging
 import os
-import re
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Final
+from dataclasses import dataclass, field
 
-from thinwire.contract import Policy
-from thinwire.gateway.config.file import ConfigError, load_config
-from thinwire.gateway.config.schema import Config, Key, Network, Upstream, networks
-from thinwire.ledger.base import caps_of
-from thinwire.ledger.records import TOTAL, Cap
+from thinwire.common.errors import AnthropicError
+from thinwire.gateway.config.errors import ConfigError
+from thinwire.gateway.config.schema import Config, Upstream, networks
+from thinwire.gateway.config.service_key import service_key
+from thinwire.http.destination import Destination
 from thinwire.models.catalogue import catalogue
 from thinwire.models.prices import PriceList
-
-log: Final = logging.getLogger("thinwire.gateway")
-
-_NEED_RESTART: Final = ("listen", "admin_listen", "admin_token_env", "ledger", "audit_log", "otel")
+from thinwire.platforms import open_platform
+from thinwire.platforms.base import Platform
 
 
-@dataclass(frozen=True, slots=True)
-class ServiceKey:
+@dataclass(frozen=True, slots=True, eq=False)
+class ActiveUpstream:
     name: str
-    config: Key
-    caps: tuple[Cap, ...]
-    """Its own limits and the total's."""
-    networks: tuple[Network, ...]
-    policy: Policy
-    scope: re.Pattern[str] | None
-
-    def may_use(self, model: str) -> bool:
-        return self.scope is None or self.scope.match(model) is not None
+    settings: Upstream
+    platform: Platform
+    destination: Destination
+    api_key: str = field(repr=False)
 
 
-def model_scope(key: Key) -> re.Pattern[str] | None:
-    if key.models is None or "*" in key.models:
-        return None
-    return re.compile("|".join(map(fnmatch.translate, key.models)) or "(?!)")
+class ActiveConfig:
+    """It never changes. A reload makes a new one, and a request keeps the one it began with."""
+
+    def __init__(self, settings: Config, simulator_url: str | None = None) -> None:
+        self.settings = settings
+        self.keys_by_hash = {
+            bytes.fromhex(key.sha256): service_key(name, key, settings.total)
+            for name, key in settings.keys.items()
+        }
+        self.trusted_proxies = networks("trusted_proxies", settings.trusted_proxies)
+        self.prices = PriceList(settings.prices, settings.fallback_price)
+        named = (model for key in settings.keys.values() for model in key.models or ())
+        self.known_models = {*catalogue(), *settings.prices, *(m for m in named if "*" not in m)}
+        if simulator_url:
+            simulator = Upstream(name="simulator", base_url=simulator_url)
+            self.upstreams = [_activate(simulator, "simulated")]
+        else:
+            self.upstreams = [_activate(each, _api_key_of(each)) for each in settings.upstreams]
+
+    def model_label(self, *names: str) -> str:
+        """The first of these that we know, for a metric. So a caller can't invent new labels."""
+        for name in names:
+            if name in self.known_models:
+                return name
+        return "other"
 
 
 def secret_from(variable: str, setting: str) -> str:
@@ -49,71 +57,15 @@ def secret_from(variable: str, setting: str) -> str:
     return secret
 
 
-class Settings:
-    """A call keeps the settings that it began with."""
-
-    def __init__(self, config: Config, simulator_url: str | None) -> None:
-        self.config = config
-        total = caps_of(TOTAL, config.total)
-        self.keys_by_hash = {
-            bytes.fromhex(key.sha256): ServiceKey(
-                name,
-                key,
-                caps_of(name, key) + total,
-                networks("allow_ips", key.allow_ips or ()),
-                key.policy(),
-                model_scope(key),
-            )
-            for name, key in config.keys.items()
-        }
-        self.proxies = networks("trusted_proxies", config.trusted_proxies)
-        self.prices = PriceList(config.prices, config.fallback_price)
-        named = (model for key in config.keys.values() for model in key.models or ())
-        self.known_models = {*catalogue(), *config.prices, *(m for m in named if "*" not in m)}
-        """The only names that become labels, so that a caller can't mint any."""
-        self.upstreams: dict[Upstream, str]
-        """Each with its API key."""
-        if simulator_url:
-            self.upstreams = {Upstream(name="simulator", base_url=simulator_url): "simulated"}
-        else:
-            self.upstreams = {
-                each: "" if each.auth == "caller" else secret_from(each.api_key_env, "api_key_env")
-                for each in config.upstreams
-            }
+def _api_key_of(upstream: Upstream) -> str:
+    return "" if upstream.auth == "caller" else secret_from(upstream.api_key_env, "api_key_env")
 
 
-class SettingsFile:
-    def __init__(self, path: Path, simulator_url: str | None) -> None:
-        self.path, self._simulator_url = path, simulator_url
-        self._stamp = self._read_stamp()
-        self._reloading = asyncio.Lock()
-        self.current = self._load()
-        self.error: str | None = None
-        """Why the file is not in force, if it isn't."""
-
-    def _load(self) -> Settings:
-        return Settings(load_config(self.path), self._simulator_url)
-
-    def _read_stamp(self) -> tuple[int, ...]:
-        try:
-            status = self.path.stat()
-        except OSError:
-            return ()
-        return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
-
-    async def refresh(self) -> None:
-        """Take up any change. A broken file is reported, and the last good one stays."""
-        async with self._reloading:
-            if (stamp := self._read_stamp()) == self._stamp:
-                return
-            try:
-                new = await asyncio.to_thread(self._load)
-            except ConfigError as error:
-                self._stamp, self.error = stamp, str(error)
-                log.error("Keeping the last good config. %s", error)
-                return
-            old, self.current, self._stamp, self.error = self.current, new, stamp, None
-            log.info("Reloaded %s.", self.path)
-            for name in _NEED_RESTART:
-                if getattr(old.config, name) != getattr(new.config, name):
-                    log.warning("`%s` has changed, which takes a restart.", name)
+def _activate(upstream: Upstream, api_key: str) -> ActiveUpstream:
+    try:
+        platform = open_platform(upstream, api_key)
+        # Only the config may name a proxy: "" turns the proxy variables off.
+        destination = Destination(platform.base_url, upstream.proxy or "", None)
+    except AnthropicError as error:
+        raise ConfigError(f"The upstream {upstream.name} can't be used: {error}") from None
+    return ActiveUpstream(upstream.name, upstream, platform, destination, api_key)

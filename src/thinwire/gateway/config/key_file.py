@@ -13,7 +13,8 @@ import tomlkit
 
 from thinwire.common.files import write_atomically
 from thinwire.contract.wording import near_miss
-from thinwire.gateway.config.file import ConfigError, parse_config, read_text
+from thinwire.gateway.config.errors import ConfigError, ConfigMistake
+from thinwire.gateway.config.file import parse_config, read_config_text
 
 _LOCK_PATIENCE_S: Final = 20
 _NEW_FILE: Final = """\
@@ -64,15 +65,15 @@ def _editing(path: Path, *, may_create: bool = False) -> Iterator[Any]:
     try:
         with _locked(path):
             is_new = may_create and not (path.exists() and path.stat().st_size)
-            text, encoding = (_NEW_FILE, "utf-8") if is_new else read_text(path)
+            text, encoding = (_NEW_FILE, "utf-8") if is_new else read_config_text(path)
             parse_config(text, path)
             document = tomlkit.parse(text.replace("\r\n", "\n"))
             yield document
             edited = tomlkit.dumps(document).replace("\n", "\r\n" if "\r\n" in text else "\n")
             try:
                 parse_config(edited, path)
-            except ConfigError as error:
-                raise ConfigError(f"Nothing was changed: {str(error).split(': ', 1)[1]}") from None
+            except ConfigMistake as mistake:
+                raise ConfigError(f"Nothing was changed: {mistake.problem}") from None
             write_atomically(path, edited.encode(encoding))
     except OSError as error:
         raise ConfigError(f"{path}: can't be written: {error.strerror}") from None

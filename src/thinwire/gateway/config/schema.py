@@ -8,10 +8,13 @@ from urllib.parse import urlsplit
 import msgspec
 
 from thinwire.contract import Policy
+from thinwire.contract.vetting import CheckMode
 from thinwire.ledger import REDIS, SQLITE
-from thinwire.ledger.records import Limits
+from thinwire.ledger.records import TOTAL, Limits
 from thinwire.models.prices import Price
-from thinwire.protocol.api import BASE_URL, MAX_MESSAGES_BODY_BYTES
+from thinwire.platforms import PLATFORM_NAMES
+from thinwire.platforms.base import Account
+from thinwire.protocol.api import MAX_MESSAGES_BODY_BYTES
 from thinwire.protocol.sse import MAX_EVENT_BYTES
 
 Seconds = Annotated[float, msgspec.Meta(gt=0, le=86_400)]
@@ -27,7 +30,8 @@ class BadSetting(ValueError):
     """A value of the right type that still makes no sense."""
 
     def __init__(self, setting: str, problem: str) -> None:
-        super().__init__(f"{problem} - in `{setting}`")
+        super().__init__(problem)
+        self.setting = setting
 
 
 def networks(setting: str, ranges: tuple[str, ...]) -> tuple[Network, ...]:
@@ -59,19 +63,20 @@ class _Table(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     pass
 
 
-class Upstream(_Table, frozen=True, kw_only=True):
+class Upstream(Account, frozen=True, kw_only=True):
+    """Its other settings are those of `Account`, which belong to the platform."""
+
     name: Annotated[str, msgspec.Meta(pattern=r"\A[ -~]{1,64}\Z")] = "main"
-    base_url: str = BASE_URL
     api_key_env: str = "ANTHROPIC_API_KEY"
-    auth: Literal["bearer", "x-api-key", "caller"] = "bearer"
-    workspace_id: Annotated[str, msgspec.Meta(pattern=r"\A[\w-]+\Z")] | None = None
     proxy: str | None = None
 
     def __post_init__(self) -> None:
+        if self.platform not in PLATFORM_NAMES:
+            raise BadSetting("platform", f"expected one of: {', '.join(PLATFORM_NAMES)}")
         for setting, text in (("base_url", self.base_url), ("proxy", self.proxy)):
             if text is not None and not _is_http_url(text):
                 raise BadSetting(setting, "expected a URL such as https://api.anthropic.com")
-        url = urlsplit(self.base_url)
+        url = urlsplit(self.base_url or "")
         if url.username or url.query or url.path.rstrip("/").endswith("/v1"):
             raise BadSetting("base_url", "leave out /v1, and any password or query")
         if not self.api_key_env.isidentifier():
@@ -93,7 +98,7 @@ class Key(Limits, frozen=True, kw_only=True):
     expires: datetime | None = None
     created: datetime | None = None
     disabled: bool = False
-    check: Literal["observe", "reject", "repair", "off"] = "observe"
+    check: CheckMode = "observe"
     unsafe_repairs: bool = False
     ignore: tuple[str, ...] = ()
     promote: tuple[str, ...] = ()
@@ -142,6 +147,8 @@ class Failover(_Table, frozen=True, kw_only=True):
 
 
 class Capacity(_Table, frozen=True, kw_only=True):
+    """The `[limits]` table: how much one worker takes on. A key's own limits are `Limits`."""
+
     body_bytes: Positive = MAX_MESSAGES_BODY_BYTES
     bodies_in_flight_bytes: Positive = 1024 * 1024 * 1024
     event_bytes: Positive = MAX_EVENT_BYTES
@@ -165,7 +172,7 @@ class Config(_Table, frozen=True, kw_only=True):
     budgets: Budgets = Budgets()
     timeouts: Timeouts = Timeouts()
     failover: Failover = Failover()
-    limits: Capacity = Capacity()
+    capacity: Capacity = msgspec.field(default=Capacity(), name="limits")
 
     def __post_init__(self) -> None:
         _, port = address("listen", self.listen)
@@ -185,7 +192,7 @@ class Config(_Table, frozen=True, kw_only=True):
     def _check_keys(self) -> None:
         owners: dict[str, str] = {}
         for name, key in self.keys.items():
-            if name == "*" or not name.isprintable() or not 0 < len(name) <= MAX_KEY_NAME:
+            if name == TOTAL or not name.isprintable() or not 0 < len(name) <= MAX_KEY_NAME:
                 raise BadSetting("keys", f"{name!r} can't be a key's name")
             if (owner := owners.setdefault(key.sha256.lower(), name)) != name:
                 raise BadSetting("keys", f"{owner!r} and {name!r} have the same secret")

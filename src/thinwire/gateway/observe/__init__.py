@@ -1,0 +1,8 @@
+"""What is told about a request once it is over. Nothing here can change its course.
+
+outcome.py      `Outcome`, all that is known about a request at its end
+recorder.py     tells the metrics, the span and the audit log
+audit_line.py   the format of a line of the audit log
+audit.py        writes the lines, off the event loop
+redact.py       takes secrets and personal data out of a captured body
+"""

@@ -1,0 +1,9 @@
+"""The caller's side of a request. No later phase needs to know ASGI.
+
+connection.py   limits on a connection, before there is a request
+arrival.py      `Arrival`, the request's line and headers, which never changes
+routes.py       the paths that are forwarded
+receiver.py     reads the body, and notices when the caller leaves
+responder.py    writes the response
+refusal.py      `Refused`, which any phase raises to answer a request itself
+"""

@@ -16,15 +16,24 @@ class Route(NamedTuple):
     endpoint: Endpoint | None = None
     """Set if the body is a request to inspect."""
     body_bytes: int | None = 0
-    """`None` for the configured limit."""
+    """The largest body that it takes. `None` for the configured limit."""
+
+    @property
+    def is_metered(self) -> bool:
+        """Whether it is held for and charged."""
+        return self.name == "messages"
+
+    @property
+    def is_stored(self) -> bool:
+        """Whether it is about things that an upstream account stores. A key must opt in."""
+        return self.name in ("batches", "files")
 
 
-MESSAGES: Final = Route("messages", "messages", None)
 _ID: Final = rb"\w[\w.:@-]{0,255}"
 _TABLE: Final = [
     (re.compile(pattern), route)
     for pattern, route in (
-        (rb"POST /v1/messages", MESSAGES),
+        (rb"POST /v1/messages", Route("messages", "messages", None)),
         (rb"POST /v1/messages/count_tokens", Route("count_tokens", "count_tokens", None)),
         (rb"GET /v1/models", Route("models")),
         (rb"GET /v1/models/%b" % _ID, Route("model")),

@@ -1,175 +1,163 @@
-"""Relay: pass the answer on as it comes, in whole frames, with not a byte changed.
+"""Pass an answer on to the caller as it comes, with not a byte changed.
 
-Waiting on `send` before each read is the back-pressure. A reply is settled just before its last
-bytes go out, so whatever a caller has received whole is already in the ledger.
+This takes two steps. `relay` sends all but the reply's last bytes, and `finish` sends those. The
+request is settled in between, so whatever a caller has received whole is already in the ledger.
+A stream is cut only between whole frames, so that an `error` event can always follow.
 """
 
-import asyncio
-import time
-from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from typing import Final
 
-from thinwire.gateway.server.responder import Call
-from thinwire.gateway.upstream import model_list
-from thinwire.gateway.upstream.outgoing import relayed_headers
-from thinwire.gateway.upstream.send import Answer, Unreachable
-from thinwire.http.aiohttp_transport import FAILURES, read_chunk
-from thinwire.protocol.errors import APIResponseValidationError
-from thinwire.protocol.sse import PING, Framer
-from thinwire.telemetry.metrics import Metrics
+import msgspec
 
-Settle = Callable[[Call], Awaitable[None]]
+from thinwire.gateway.admit.permissions import Admitted
+from thinwire.gateway.config.active import ActiveConfig
+from thinwire.gateway.server.responder import Responder
+from thinwire.gateway.upstream import model_list
+from thinwire.gateway.upstream.attempt import Answer, Unreachable
+from thinwire.http.failures import TransportError
+from thinwire.http.headers import RawHeaders
+from thinwire.protocol.errors import APIResponseValidationError
+from thinwire.protocol.sse import Framer
+from thinwire.telemetry.metrics import Ending, Metrics
 
 MAX_CAPTURED_CHUNKS: Final = 100_000
 _LINGER_S: Final = 1.0
-"""How long the body may take to end, once the stream has."""
+"""How long to wait for the upstream's body to end, after its stream's last event."""
+# These describe the upstream's connection to us, and not ours to the caller.
+_KEPT_BACK: Final = frozenset(
+    b"""connection keep-alive transfer-encoding te trailer upgrade proxy-authenticate set-cookie
+    content-length content-encoding alt-svc strict-transport-security""".split()
+)
 
 
-async def relay(call: Call, answer: Answer, metrics: Metrics, settle: Settle) -> None:
-    response = answer.response
-    call.meter, call.upstream = answer.meter, answer.upstream
-    call.request_id = response.headers.get("request-id")
-    if call.hold:
-        metrics.responded(call.model_label, response.headers)
-    if call.key and call.key.config.capture:
-        call.meter.captured = []
+class Tail(msgspec.Struct, frozen=True):
+    """How a reply ended, and what of it is still to be sent."""
+
+    ending: Ending
+    last_bytes: bytes = b""
+    cut: tuple[int, str] | None = None
+    """For a reply that was cut short, the status and the message of the error that says so."""
+
+
+async def relay(
+    answer: Answer, admitted: Admitted, responder: Responder, config: ActiveConfig, metrics: Metrics
+) -> Tail:
+    headers = answer.response.info.headers
+    responder.request_id = headers.get("request-id") or responder.request_id
+    if admitted.route.is_metered:
+        metrics.responded(config.model_label(admitted.inspection.model), headers)
+    if admitted.key.settings.capture:
+        answer.meter.captured = []
+    if answer.body is not None:
+        return _take_whole(answer, answer.body, admitted)
+    answer.deadlines.got_first_byte()
+    answer.deadlines.limit_silence()
     try:
-        if answer.body is not None:
-            await _relay_whole(call, answer, answer.body, settle)
-        elif answer.framer is not None:
-            await _relay_stream(call, answer, answer.framer, metrics, settle)
-        else:
-            await _relay_download(call, answer)
-    finally:
-        response.close()  # which cancels the upstream's work, unless its body had ended
+        if answer.framer is None:
+            return await _relay_download(answer, responder, config)
+        return await _relay_stream(answer, answer.framer, admitted, responder, config, metrics)
+    except BaseException:
+        answer.response.close()  # at once, since the upstream works, and bills, until then
+        raise
 
 
-async def _relay_whole(call: Call, answer: Answer, body: bytes, settle: Settle) -> None:
-    status = answer.response.status
-    if status == 200 and call.key and model_list.is_filtered(call):
+async def finish(answer: Answer, tail: Tail, responder: Responder) -> None:
+    if answer.body is not None:
+        status = answer.response.info.status_code
+        await responder.answer(status, _headers_of(answer), tail.last_bytes)
+    elif tail.cut:
+        await responder.fail(*tail.cut, {})
+    elif answer.framer is None:
+        await responder.end()
+    elif answer.response.has_ended:
+        await responder.end(tail.last_bytes + answer.framer.pending)
+    else:
+        await _linger(answer, answer.framer, tail.last_bytes, responder)
+
+
+def _take_whole(answer: Answer, body: bytes, admitted: Admitted) -> Tail:
+    status, meter = answer.response.info.status_code, answer.meter
+    if status == 200 and model_list.applies(admitted):
         try:
-            body = model_list.filtered(call, call.key, body)
+            body = model_list.filtered(body, admitted.arrival.query, admitted.key)
         except ValueError:
-            raise Unreachable(
-                502, "The upstream's model list is malformed.", was_sent=True
-            ) from None
-    if status == 200 and call.hold:
-        call.meter.read_reply(body)
-    if call.meter.captured is not None:
-        call.meter.captured.append(body)
-    call.ending = "complete" if status < 300 and not call.meter.error else "error"
-    await settle(call)
-    await call.answer(status, relayed_headers(answer.response), body)
-
-
-class _Watch:
-    """One timer for a whole body, since a timer for each read would cost more than the read.
-
-    It pings a caller whose upstream is quiet, and gives up on either side after too long.
-    """
-
-    def __init__(self, call: Call, answer: Answer) -> None:
-        timeouts = call.settings.config.timeouts
-        self._call, self._content = call, answer.response.content
-        self._ping_s, self._idle_s = timeouts.ping_s, timeouts.idle_s
-        self._loop = asyncio.get_running_loop()
-        self._pinging: asyncio.Future[None] | None = None
-        self.is_sending = False
-        self.heard_s = self.sent_s = time.monotonic()
-        self._timer = self._loop.call_later(min(self._ping_s, self._idle_s), self._look)
-
-    def linger(self) -> None:
-        self.stop()
-        self._ping_s, self._idle_s = float("inf"), _LINGER_S
-        self._timer = self._loop.call_later(_LINGER_S, self._look)
-
-    def _look(self) -> None:
-        now_s = time.monotonic()
-        if now_s - self.heard_s >= self._idle_s:
-            if self.is_sending:
-                self._call.abandon()
-            else:
-                self._content.set_exception(TimeoutError())
-            return
-        if now_s - self.sent_s >= self._ping_s:
-            self.sent_s = now_s
-            is_free = not self.is_sending and (self._pinging is None or self._pinging.done())
-            if self._call.is_stream and is_free:
-                self._pinging = asyncio.ensure_future(self._call.write(PING))
-        due_s = min(self.heard_s + self._idle_s, self.sent_s + self._ping_s)
-        self._timer = self._loop.call_later(max(due_s - now_s, 0.001), self._look)
-
-    def stop(self) -> None:
-        self._timer.cancel()
-        if self._pinging:
-            self._pinging.cancel()
+            message = "The upstream's model list is malformed."
+            raise Unreachable(502, message, was_sent=True) from None
+    if status == 200 and admitted.route.is_metered:
+        meter.read_reply(body)
+    if meter.captured is not None:
+        meter.captured.append(body)
+    return Tail("complete" if status < 300 and not meter.error else "error", body)
 
 
 async def _relay_stream(
-    call: Call, answer: Answer, framer: Framer, metrics: Metrics, settle: Settle
-) -> None:
-    content, meter = answer.response.content, call.meter
-    call.is_stream = True
-    await call.begin(200, [*relayed_headers(answer.response), (b"x-accel-buffering", b"no")])
-    watch, whole, cause = _Watch(call, answer), answer.held, "ended"
-    timer = metrics.open_stream(call.started_s)
+    answer: Answer,
+    framer: Framer,
+    admitted: Admitted,
+    responder: Responder,
+    config: ActiveConfig,
+    metrics: Metrics,
+) -> Tail:
+    response, meter, timeouts = answer.response, answer.meter, config.settings.timeouts
+    headers = [*_headers_of(answer), (b"x-accel-buffering", b"no")]
+    await responder.begin(headers, timeouts.idle_s, timeouts.ping_s)
+    timer, whole = metrics.open_stream(admitted.arrival.started_s), answer.opening
+    status, cause = 502, "ended"
     try:
         while True:
             if whole:
                 deltas, others = meter.read_frames(whole)
                 if timer.model is None:
-                    timer.model = call.model_label
+                    timer.model = config.model_label(meter.model, admitted.inspection.model)
                 timer.tick(deltas, others)
                 if meter.captured is not None and len(meter.captured) < MAX_CAPTURED_CHUNKS:
                     meter.captured.append(whole)
-                if others and not call.ending and (meter.is_whole or meter.error):
-                    call.ending = "error" if meter.error else "complete"
-                    await settle(call)
-                    if content.at_eof():
-                        await call.end(whole + framer.pending)
-                        return
-                    watch.linger()
-                watch.is_sending = True
-                await call.write(whole)
-                watch.is_sending = False
-                watch.heard_s = watch.sent_s = time.monotonic()
-            if not (chunk := await read_chunk(content)):
+                if others and (meter.is_whole or meter.error):
+                    return Tail("error" if meter.error else "complete", whole)
+                await responder.write(whole)
+            if not (chunk := await response.read()):
                 break
-            watch.heard_s = time.monotonic()
             whole = framer.feed(chunk)
-    except TimeoutError:
-        cause = f"was silent for {call.settings.config.timeouts.idle_s:g} s"
     except APIResponseValidationError:
-        cause = f"had an event over {call.settings.config.limits.event_bytes:,} bytes"
-    except FAILURES:
-        cause = "broke"
+        cause = f"had an event over {config.settings.capacity.event_bytes:,} bytes"
+    except TransportError as error:
+        status, cause = 502, "broke"
+        if error.is_timeout:
+            status, cause = 504, f"was silent for {timeouts.idle_s:g} s"
     finally:
-        watch.stop()
         timer.close()
         meter.first_content_s = timer.first_delta_s
     meter.read_frames(framer.last_frame())
-    call.ending = call.ending or ("complete" if meter.is_whole else "cut")
-    await settle(call)
-    if call.ending != "cut":
-        await call.end(framer.pending)
-        return
+    if meter.is_whole:  # its `message_stop` lacked only the blank line that ends a frame
+        return Tail("complete")
+    response.close()
     message = f"The upstream's stream {cause} before message_stop, so this reply is incomplete."
-    await call.fail(504 if cause.startswith("was silent") else 502, message, {})
+    return Tail("cut", cut=(status, message))
 
 
-async def _relay_download(call: Call, answer: Answer) -> None:
-    """If it is cut the body is left unfinished, and the caller's connection is dropped."""
-    await call.begin(200, relayed_headers(answer.response))
-    watch = _Watch(call, answer)
+async def _linger(answer: Answer, framer: Framer, last_frames: bytes, responder: Responder) -> None:
+    """Read on to the end of the upstream's body, so that its connection can be used again."""
+    responder.stop_pings()
+    answer.deadlines.limit_silence(_LINGER_S)
+    if last_frames:
+        await responder.write(last_frames)
+    with suppress(TransportError, APIResponseValidationError):
+        while chunk := await answer.response.read():
+            if whole := framer.feed(chunk):
+                await responder.write(whole)
+    await responder.end(framer.pending)
+
+
+async def _relay_download(answer: Answer, responder: Responder, config: ActiveConfig) -> Tail:
+    await responder.begin(_headers_of(answer), config.settings.timeouts.idle_s)
     try:
-        while chunk := await read_chunk(answer.response.content):
-            watch.is_sending, watch.heard_s = True, time.monotonic()
-            await call.write(chunk)
-            watch.is_sending, watch.heard_s = False, time.monotonic()
-    except FAILURES:
-        call.ending = "cut"
-        return
-    finally:
-        watch.stop()
-    call.ending = "complete"
-    await call.end()
+        while chunk := await answer.response.read():
+            await responder.write(chunk)
+    except TransportError:
+        return Tail("cut", cut=(502, "The upstream's download broke."))
+    return Tail("complete")
+
+
+def _headers_of(answer: Answer) -> RawHeaders:
+    return [pair for pair in answer.response.raw_headers if pair[0].lower() not in _KEPT_BACK]

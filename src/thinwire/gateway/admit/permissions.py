@@ -1,0 +1,71 @@
+"""What a key may do: which routes, which models, and how faulty a request it may send."""
+
+from typing import Final
+
+import msgspec
+
+from thinwire.contract import ContractError
+from thinwire.contract.wording import shown
+from thinwire.gateway.admit.inspection import Inspection
+from thinwire.gateway.config.service_key import ServiceKey
+from thinwire.gateway.identity.identify import Caller
+from thinwire.gateway.server.arrival import Arrival
+from thinwire.gateway.server.refusal import Refused
+from thinwire.gateway.server.routes import Route
+
+_OUR_BOUNDS: Final = ("too-deep", "schema-too-large")
+"""Findings that mean a request is too much for the checker, whatever the key's mode."""
+
+
+class Admitted(msgspec.Struct, frozen=True):
+    """A request that may go upstream, if there is money for it."""
+
+    arrival: Arrival
+    caller: Caller
+    key: ServiceKey
+    route: Route
+    inspection: Inspection
+
+
+def permitted_route(arrival: Arrival, key: ServiceKey) -> Route:
+    """What can be decided before the body is read. Raises `Refused`."""
+    route = arrival.route
+    if route is None:
+        message = "Not found: this gateway forwards messages, count_tokens, models, batches, files."
+        raise Refused(404, "route", message)
+    if route.is_stored and not getattr(key.settings, route.name):
+        message = f"This key may not use {route.name}. It needs `{route.name} = true`."
+        raise Refused(403, "route", message)
+    if route.name == "model":
+        _require_model(key, arrival.path.rpartition(b"/")[2].decode())
+    return route
+
+
+def admit(
+    arrival: Arrival, caller: Caller, key: ServiceKey, route: Route, inspection: Inspection
+) -> Admitted:
+    """What depends on the body. Raises `Refused`."""
+    if route.endpoint is not None:
+        _judge_body(inspection, key, is_batch=route.endpoint == "batch")
+    return Admitted(arrival, caller, key, route, inspection)
+
+
+def _judge_body(found: Inspection, key: ServiceKey, *, is_batch: bool) -> None:
+    if over := [finding for finding in found.findings if finding.code in _OUR_BOUNDS]:
+        raise Refused(400, "size", f"The request is past a limit of this gateway: {over[0]}")
+    if found.is_readable and key.model_pattern:
+        for model in found.other_models:
+            _require_model(key, model)
+        if found.model or not is_batch:
+            _require_model(key, found.model)
+    # An upstream might read what we can't, and find in it a model or a size that we didn't see.
+    is_risky = not found.is_readable and (key.model_pattern or key.caps)
+    if is_risky or key.vetting.refuses(found.findings):
+        raise Refused(400, "contract", ContractError(found.findings).message)
+
+
+def _require_model(key: ServiceKey, model: str) -> None:
+    if not key.may_use(model):
+        allowed = ", ".join(key.settings.models or ()) or "none"
+        message = f"This key may not use the model {shown(model)}. Its models are: {allowed}."
+        raise Refused(403, "model", message)

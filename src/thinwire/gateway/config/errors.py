@@ -1,0 +1,108 @@
+"""Errors in `thinwire.toml`, with their line and their remedy.
+
+tomllib and msgspec say where a mistake is only in the text of their errors, so that text is read
+here, and nowhere else.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, Final
+
+import msgspec
+from msgspec import inspect
+
+from thinwire.common.errors import AnthropicError
+from thinwire.contract.wording import near_miss, shown
+from thinwire.gateway.config.schema import BadSetting, Config, Key
+
+_PLACE: Final = re.compile(r" - at `\$?([^`]*)`")
+_UNKNOWN: Final = re.compile(r"Object contains unknown field `(.*)`", re.DOTALL)
+_HINTS: Final = {
+    "\u201c": "use straight quotes",
+    "\xa0": "replace the no-break space with a plain one",
+    "\\": "put a Windows path in single quotes",
+    "```": "remove the Markdown fence",
+}
+
+
+class ConfigError(AnthropicError):
+    """The config file can't be used."""
+
+
+class ConfigMistake(ConfigError):
+    """The file can be read, but what it says is wrong."""
+
+    def __init__(self, path: Path, line: int | None, problem: str) -> None:
+        super().__init__(f"{path}:{line}: {problem}" if line else f"{path}: {problem}")
+        self.problem = problem
+
+
+def syntax_mistake(problem: str, text: str, path: Path) -> ConfigMistake:
+    lines = text.split("\n")
+    number = int(found[1]) if (found := re.search(r"at line (\d+)", problem)) else len(lines)
+    hints = (hint for mark, hint in _HINTS.items() if mark in lines[number - 1])
+    remedy = next(hints, "text needs double quotes, and a number takes no commas")
+    if "\r" in text and "\n" not in text:
+        remedy = "save it with LF or CRLF line ends"
+    elif problem.startswith("Cannot"):
+        remedy = "write each table and setting once"
+    return ConfigMistake(path, number, f"not valid TOML: {problem}; {remedy}")
+
+
+def setting_mistake(
+    error: msgspec.ValidationError, kind: Any, start: Sequence[str], text: str, path: Path
+) -> ConfigMistake:
+    """`error` came from converting the table at `start`, such as `("keys", "bot")`, to `kind`."""
+    inner = ".".join(_PLACE.findall(str(error)))
+    steps, problem = [*start, *re.findall(r"\w+", inner)], _PLACE.sub("", str(error))
+    if isinstance(error.__cause__, BadSetting):
+        steps.append(error.__cause__.setting)
+    elif unknown := _UNKNOWN.fullmatch(problem):
+        name, here = unknown[1], _settings(_type_at(kind, steps[len(start) :]))
+        problem = "unknown setting"
+        if guess := near_miss(name, here):
+            problem += f"; did you mean `{guess}`?"
+        elif name in (*_settings(inspect.type_info(Config)), *Key.__struct_fields__):
+            problem += " here; it belongs to another table, or above the first one"
+        else:
+            problem += f"; this table takes {', '.join(here)}"
+        steps.append(name)
+    place = ".".join(map(shown, steps))
+    return ConfigMistake(path, _line_of(steps, text), f"{place}: {problem}" if place else problem)
+
+
+def _type_at(kind: Any, steps: Sequence[str]) -> Any:
+    info: Any = inspect.type_info(kind)
+    for step in steps:
+        if step.isdecimal():
+            info = info.item_type
+        else:
+            info = next(field.type for field in info.fields if field.encode_name == step)
+        info = getattr(info, "types", [info])[0]
+    return info
+
+
+def _settings(info: Any) -> list[str]:
+    return [field.encode_name for field in info.fields]
+
+
+def _line_of(steps: Sequence[str], text: str) -> int | None:
+    """The first line that spells out the most of this path."""
+    wanted = list(steps)
+    matches = [(len(at), -line) for line, at in _places(text) if at == wanted[: len(at)]]
+    return -max(matches)[1] if matches else None
+
+
+def _places(text: str) -> Iterator[tuple[int, list[str]]]:
+    table: list[str] = []
+    repeats: dict[str, int] = {}
+    for number, line in enumerate(text.split("\n"), 1):
+        if found := re.match(r"""\s*(\[{0,2})((?:"[^"]*"|'[^']*'|[\w. -])+)[]=]""", line):
+            names = [n.strip("\"'") for n in re.findall(r""""[^"]*"|'[^']*'|[\w-]+""", found[2])]
+            if found[1] == "[[":
+                repeats[found[2]] = index = repeats.get(found[2], -1) + 1
+                names.append(str(index))
+            if found[1]:
+                table, names = names, []
+            yield number, table + names

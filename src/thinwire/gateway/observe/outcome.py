@@ -1,0 +1,29 @@
+"""The last record of a request."""
+
+import msgspec
+
+from thinwire.gateway.admit.inspection import Inspection
+from thinwire.gateway.identity.identify import Caller
+from thinwire.gateway.server.arrival import Arrival
+from thinwire.gateway.server.refusal import Reason
+from thinwire.gateway.server.responder import Sent
+from thinwire.gateway.upstream.send import Attempts
+from thinwire.models.prices import Cost
+from thinwire.telemetry.metrics import Ending
+
+
+class Outcome(msgspec.Struct, frozen=True):
+    """What each phase found. A phase that the request never reached leaves an empty value."""
+
+    arrival: Arrival
+    caller: Caller | None
+    inspection: Inspection
+    attempts: Attempts
+    cost: Cost
+    response: Sent
+    ending: Ending
+    refusal: Reason | None
+
+    @property
+    def key_name(self) -> str | None:
+        return self.caller.key.name if self.caller and self.caller.key else None

@@ -1,0 +1,60 @@
+"""Tells the metrics, the trace and the audit log about each request."""
+
+import time
+
+from thinwire.gateway.admit.permissions import Admitted
+from thinwire.gateway.config.active import ActiveConfig
+from thinwire.gateway.log import log
+from thinwire.gateway.observe.audit import AuditLog
+from thinwire.gateway.observe.audit_line import capture_of, line_of
+from thinwire.gateway.observe.outcome import Outcome
+from thinwire.telemetry.gateway_metrics import GatewayMetrics
+from thinwire.telemetry.tracing import Span
+
+
+class Recorder:
+    def __init__(self, metrics: GatewayMetrics, audit: AuditLog | None, *, traces: bool) -> None:
+        self._metrics, self._audit, self._traces = metrics, audit, traces
+        self._answered_by: dict[tuple[str, str], str] = {}
+        """For each upstream and model asked for, the model that last answered."""
+        self._quiet_until_s = 0.0
+
+    def start_span(self, admitted: Admitted, config: ActiveConfig) -> Span | None:
+        if not (self._traces and admitted.route.is_metered):
+            return None
+        carried = {name: admitted.arrival.all_values(name.encode()) for name in Span.HEADERS}
+        request = admitted.inspection
+        return Span(config.model_label(request.model), request.demand.max_tokens, carried)
+
+    def record(
+        self, outcome: Outcome, span: Span | None, body: bytes, config: ActiveConfig
+    ) -> None:
+        key, request, cost = outcome.key_name or "", outcome.inspection, outcome.cost
+        upstream, meter = outcome.attempts.upstream, outcome.attempts.meter
+        label = config.model_label(meter.model, request.model)
+        self._metrics.finished(key, label, outcome.ending, cost)
+        if request.findings:
+            self._metrics.found(key, request.findings)
+        if outcome.refusal:
+            self._metrics.refused(key, outcome.refusal)
+        # With a fallback or an advisor in the request, another model's name is no news.
+        is_comparable = request.model in config.known_models and not request.other_models
+        if meter.model and upstream and is_comparable:
+            self._notice_model_change(upstream, request.model, meter.model)
+        if span:
+            span.end(outcome.ending, cost, meter.model, meter.message_id, meter.stop_reason)
+        if self._audit:
+            self._audit.add(line_of(outcome), capture_of(outcome, body, config))
+
+    def close(self) -> None:
+        if self._audit:
+            self._audit.close()
+
+    def _notice_model_change(self, upstream: str, asked: str, answered: str) -> None:
+        before = self._answered_by.get((upstream, asked), answered)
+        self._answered_by[upstream, asked] = answered
+        self._metrics.answered(asked, moved=before != answered)
+        if before != answered and time.monotonic() >= self._quiet_until_s:
+            self._quiet_until_s = time.monotonic() + 1  # it may change with every request
+            message = "%s on %s is now answered by %s, not %s."
+            log.warning(message, asked, upstream, answered, before)

@@ -1,0 +1,98 @@
+"""The whole path of a request: identify, admit, hold, send, relay, settle.
+
+Each phase takes the records of those before it, and returns its own or raises. Only this function
+sees them all.
+"""
+
+import asyncio
+from dataclasses import dataclass
+from typing import Final
+
+from thinwire.gateway.admit.inspection import NOT_INSPECTED
+from thinwire.gateway.admit.inspector import Inspector
+from thinwire.gateway.admit.intake import Intake, Load
+from thinwire.gateway.admit.permissions import admit, permitted_route
+from thinwire.gateway.billing.bookkeeper import Bookkeeper
+from thinwire.gateway.billing.hold import take_hold
+from thinwire.gateway.billing.settle import cost_of, settle
+from thinwire.gateway.config.watcher import ConfigWatcher
+from thinwire.gateway.failures import failure_of
+from thinwire.gateway.identity.identify import identify, verify
+from thinwire.gateway.observe.outcome import Outcome
+from thinwire.gateway.observe.recorder import Recorder
+from thinwire.gateway.server.arrival import Arrival
+from thinwire.gateway.server.receiver import Receiver
+from thinwire.gateway.server.responder import Responder
+from thinwire.gateway.upstream.relay import finish, relay
+from thinwire.gateway.upstream.send import Attempts, Sender
+from thinwire.models.prices import Cost
+from thinwire.telemetry.gateway_metrics import GatewayMetrics
+
+_NO_COST: Final = Cost()
+
+
+@dataclass(frozen=True, slots=True)
+class Worker:
+    """What the requests of one process share."""
+
+    watcher: ConfigWatcher
+    load: Load
+    inspector: Inspector
+    bookkeeper: Bookkeeper
+    sender: Sender
+    metrics: GatewayMetrics
+    recorder: Recorder
+
+
+async def handle(
+    arrival: Arrival, receiver: Receiver, responder: Responder, worker: Worker
+) -> None:
+    config, intake, attempts = worker.watcher.current, Intake(worker.load), Attempts()
+    caller = span = answer = ending = refusal = None
+    inspection, cost = NOT_INSPECTED, _NO_COST
+    try:
+        # Identify.
+        caller = await identify(arrival, worker.watcher)
+        config, key = worker.watcher.current, verify(caller)
+        # Admit.
+        route = permitted_route(arrival, key)
+        await intake.read(arrival, receiver, route, config.settings.capacity)
+        receiver.on_disconnect(responder.abandon)
+        inspection, intake.body = await worker.inspector.inspect(arrival, intake.body, key.vetting)
+        responder.extra_headers = inspection.headers()
+        admitted = admit(arrival, caller, key, route, inspection)
+        # Hold.
+        held = await take_hold(admitted, config, worker.bookkeeper)
+        try:
+            # Send.
+            span = worker.recorder.start_span(admitted, config)
+            trace = span.headers if span else {}
+            answer = await worker.sender.send(admitted, intake.body, trace, config, attempts)
+            if not key.settings.capture:
+                intake.drop_body()
+            # Relay, all but the last bytes.
+            tail = await relay(answer, admitted, responder, config, worker.metrics)
+            ending = tail.ending
+        finally:
+            # Settle: exactly once, whatever happened, and before the caller has the whole reply.
+            if held:
+                cost = cost_of(held, attempts.meter, config.prices)
+                await settle(held, cost, attempts.meter, worker.bookkeeper)
+        await finish(answer, tail, responder)
+    except (Exception, asyncio.CancelledError) as error:
+        receiver.close()
+        failure = failure_of(error, ending, responder)
+        ending, refusal = failure.ending, failure.refusal
+        if failure.error:
+            await responder.fail(*failure.error)
+    finally:
+        receiver.close()
+        responder.close()
+        intake.close()
+        if answer:
+            answer.response.close()
+        # Observe.
+        outcome = Outcome(
+            arrival, caller, inspection, attempts, cost, responder.sent, ending or "cut", refusal
+        )
+        worker.recorder.record(outcome, span, intake.body, config)

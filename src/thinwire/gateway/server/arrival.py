@@ -1,0 +1,52 @@
+"""A request as it arrived, without its body."""
+
+import random
+import time
+
+import msgspec
+from starlette.types import Scope as ASGIScope
+
+from thinwire.gateway.server.routes import Route, find_route
+from thinwire.http.headers import RawHeaders
+
+
+class Arrival(msgspec.Struct, frozen=True):
+    id: str
+    """Our own id for the request. It also names the request's hold."""
+    started_s: float
+    """On the monotonic clock."""
+    peer: str
+    """The address of the other end of the connection, which may be a proxy."""
+    method: str
+    path: bytes
+    """As it was sent, with nothing decoded."""
+    query: bytes
+    route: Route | None
+    """`None` for a path that the gateway does not forward."""
+    raw_headers: RawHeaders
+    headers: dict[bytes, bytes]
+    """By lower-case name. Of a header that was repeated, this has the last value."""
+
+    def all_values(self, name: bytes) -> str:
+        """Every value of a header that may be repeated, with commas between them."""
+        if name not in self.headers:
+            return ""
+        return b",".join([v for n, v in self.raw_headers if n == name]).decode("latin-1")
+
+    def __repr__(self) -> str:
+        return f"Arrival({self.id})"  # its headers hold the caller's key
+
+
+def arrival_of(asgi: ASGIScope) -> Arrival:
+    return Arrival(
+        # Ids rise with time, so that a ledger's writes fall close together in its index.
+        f"req_tw{time.time_ns() >> 20:x}{random.getrandbits(64):016x}",
+        time.monotonic(),
+        (asgi.get("client") or ("unknown",))[0],
+        asgi["method"],
+        asgi["raw_path"],
+        asgi["query_string"],
+        find_route(asgi["method"], asgi["raw_path"]),
+        asgi["headers"],
+        dict(asgi["headers"]),
+    )

@@ -1,0 +1,137 @@
+"""One try at one upstream, up to the point where we know whether the caller should have it."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Final
+
+import msgspec
+
+from thinwire.gateway.billing.meter import Meter
+from thinwire.gateway.config.active import ActiveUpstream
+from thinwire.gateway.config.schema import Config
+from thinwire.gateway.log import log
+from thinwire.http.deadlines import Deadlines, Timeout
+from thinwire.http.failures import TransportError
+from thinwire.http.transport import Request, Response, Transport
+from thinwire.protocol.errors import APIResponseValidationError, status_error
+from thinwire.protocol.sse import Framer
+
+_MAX_OPENING_BYTES: Final = 256 * 1024
+
+
+class Answer(msgspec.Struct, frozen=True):
+    """An upstream's response: a whole body, a stream, or else a download."""
+
+    upstream: str
+    response: Response
+    deadlines: Deadlines
+    meter: Meter
+    body: bytes | None = None
+    """Set if the body has been read whole."""
+    framer: Framer | None = None
+    """Set for a stream that is still to be read."""
+    opening: bytes = b""
+    """A stream's first frames, if they were held back. The meter has not seen them."""
+
+    @property
+    def is_upstream_fault(self) -> bool:
+        """Whether another upstream might do better."""
+        status = self.response.info.status_code
+        if self.meter.error:
+            status = status_error(self.meter.error, self.response.info).status_code
+        return status == 429 or status >= 500
+
+
+class Unreachable(Exception):
+    """An upstream gave no answer that could be passed on."""
+
+    def __init__(self, status: int, message: str, *, was_sent: bool) -> None:
+        super().__init__(message)
+        self.status, self.was_sent = status, was_sent
+
+
+async def attempt(
+    upstream: ActiveUpstream,
+    transport: Transport,
+    request: Request,
+    settings: Config,
+    meter: Meter,
+    *,
+    may_download: bool,
+    may_fail_over: Callable[[], bool],
+) -> Answer:
+    """Raises `Unreachable`. On every exit, `meter` says whether the upstream may charge for it."""
+    timeouts = settings.timeouts
+    deadlines = Deadlines(Timeout(timeouts.connect_s, timeouts.first_byte_s, timeouts.idle_s, None))
+    deadlines.begin_attempt()
+    meter.is_billable, response = True, None
+    try:
+        response = await upstream.platform.send(transport, request, deadlines)
+        status, limit = response.info.status_code, settings.capacity.event_bytes
+        meter.is_billable = status == 200
+        if 300 <= status < 400:  # if it were passed on, the caller would send its key elsewhere
+            raise APIResponseValidationError("it answered with a redirect")
+        body, framer, opening = None, None, b""
+        if status == 200 and "event-stream" in response.info.headers.get("content-type", ""):
+            framer = Framer(limit)
+            if may_fail_over():
+                opening, error = await _hold_back(response, framer, settings.failover.hold_back_s)
+                if error:
+                    meter.error, meter.is_billable, body = error, False, opening
+                    response.close()
+        elif status != 200 or not may_download:
+            body = await _read_all(response, limit)
+        return Answer(upstream.name, response, deadlines, meter, body, framer, opening)
+    except BaseException as error:
+        if response is not None:
+            response.close()
+        if not isinstance(error, TransportError | APIResponseValidationError):
+            raise
+        unreachable = _unreachable(upstream.name, error, timeouts.first_byte_s)
+        # A connection that broke before any answer did no work that we know of. A late one may.
+        meter.is_billable &= response is not None or unreachable.status == 504
+        raise unreachable from None
+
+
+def _unreachable(
+    upstream: str, error: TransportError | APIResponseValidationError, first_byte_s: float
+) -> Unreachable:
+    if isinstance(error, APIResponseValidationError):
+        status, cause, was_sent = 502, str(error), True
+    elif error.is_timeout and error.was_sent:
+        status, cause, was_sent = 504, f"no answer within {first_byte_s:g} s", True
+    else:
+        status, cause, was_sent = 502, error.kind, error.was_sent
+    log.warning("Upstream %s failed: %s", upstream, cause)
+    message = f"The gateway's upstream {upstream} failed: {cause}"
+    return Unreachable(status, message, was_sent=was_sent)
+
+
+async def _read_all(response: Response, limit: int) -> bytes:
+    chunks, size = [], 0
+    while chunk := await response.read():
+        chunks.append(chunk)
+        if (size := size + len(chunk)) > limit:
+            raise APIResponseValidationError(f"its reply is over {limit:,} bytes")
+    return b"".join(chunks)
+
+
+async def _hold_back(
+    response: Response, framer: Framer, seconds: float
+) -> tuple[bytes, bytes | None]:
+    """Read a stream's opening frames, until content or an error follows, or `seconds` pass.
+
+    While the caller has seen nothing, another upstream can still take over. Gives the frames and,
+    if an `error` event came before any content, its data.
+    """
+    opening, scout = b"", Meter()
+    with suppress(TimeoutError):
+        async with asyncio.timeout(seconds):
+            while not (scout.has_content or scout.error or len(opening) > _MAX_OPENING_BYTES):
+                if not (chunk := await response.read()):
+                    raise APIResponseValidationError("its stream ended before any content")
+                whole = framer.feed(chunk)
+                scout.read_frames(whole)
+                opening += whole
+    return opening, None if scout.has_content else scout.error

@@ -1,0 +1,34 @@
+"""What a program that calls the API takes from its environment, as the official SDKs do."""
+
+import os
+
+from thinwire.common.version import __version__
+from thinwire.http.headers import HeaderChanges, with_headers
+from thinwire.platforms.base import Platform
+
+
+def base_url() -> str | None:
+    return os.environ.get("ANTHROPIC_BASE_URL") or None
+
+
+def api_key() -> str:
+    """Empty if there is none."""
+    return os.environ.get("ANTHROPIC_API_KEY") or os.environ.get("ANTHROPIC_AUTH_TOKEN") or ""
+
+
+def default_headers(
+    platform: Platform, version: str, changes: HeaderChanges | None = None
+) -> dict[str, str]:
+    """The headers of thinwire's own calls, with ANTHROPIC_CUSTOM_HEADERS and then `changes`."""
+    ours = {
+        "user-agent": f"thinwire/{__version__}",
+        "accept": "application/json",
+        # A proxy that compresses a stream usually buffers it too.
+        "accept-encoding": "identity",
+        "anthropic-version": version,
+        **platform.headers,
+    }
+    lines = os.environ.get("ANTHROPIC_CUSTOM_HEADERS", "").splitlines()
+    pairs = (line.split(":", 1) for line in lines if ":" in line)
+    custom = {name.strip(): value.strip() for name, value in pairs}
+    return with_headers({}, {**ours, **custom, **(changes or {})})
