@@ -108,3 +108,9 @@ def test_any_prompt_converts_and_keeps_its_words(pieces):
     done = from_prompt("".join(pieces))
     assert_valid(done)
     assert str(done.request).count("word") == pieces.count("word")
+
+
+def test_json_mode_becomes_an_instruction():
+    messages = [{"role": "user", "content": "Hi"}]
+    done = from_openai({"messages": messages, "response_format": {"type": "json_object"}})
+    assert done.request["system"] == "Reply with one JSON object, and nothing else."

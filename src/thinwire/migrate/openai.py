@@ -12,7 +12,7 @@ _CONVERTED: Final = frozenset(
     parallel_tool_calls response_format stop user reasoning_effort temperature top_p
     stream""".split()  # noqa: SIM905
 )
-_JSON_ONLY: Final = "WholeBody with one JSON object, and nothing else."
+_JSON_ONLY: Final = "Reply with one JSON object, and nothing else."
 
 
 def from_openai(
