@@ -2,6 +2,7 @@ import copy
 import json
 
 import jsonschema_rs
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -22,6 +23,7 @@ from tests.support.conversations import (
 from tests.support.strategies import damaged_conversations, json_values, mutated_requests
 from tests.support.wire import request
 from thinwire import check, check_tools, repair, to_strict
+from thinwire.contract.schemas.strict import strict_with_losses
 
 
 def errors(request, **terms):
@@ -115,3 +117,19 @@ def test_no_json_value_makes_the_checker_raise(value, endpoint):
     done = repair(value, unsafe=True, endpoint=endpoint)
     assert done.changes or done.remaining == check(value, endpoint=endpoint)
     assert isinstance(check_tools(value), list)
+
+
+@pytest.mark.parametrize(
+    ("schema", "kind"),
+    [
+        ({"anyOf": [closed()], "additionalProperties": False}, "merged-root"),
+        (closed(a=True), "json-string"),
+        (closed(a={"$ref": "#"}), "json-string"),
+        (closed(a={"type": "object"}), "closed-object"),
+        (closed(a={"oneOf": [{"type": "string"}]}), "any-of"),
+        (closed(a={"type": "integer", "minimum": 0}), "unenforced"),
+    ],
+)
+def test_each_loss_has_a_kind_and_reads_as_to_strict_words_it(schema, kind):
+    _, (loss,) = strict_with_losses(schema)
+    assert (loss.kind, [str(loss)]) == (kind, to_strict(schema).lost)

@@ -47,8 +47,14 @@ class Mismatch(NamedTuple):
 
 class Shape:
     json_type: str
+    """The type's name in JSON Schema. An `Either` has several, and so has only `json_types`."""
     python_types: tuple[type, ...]
     native: Any
+
+    @property
+    def json_types(self) -> tuple[str, ...]:
+        """The JSON types that a value may have, apart from null."""
+        return () if self.json_type == "null" else (self.json_type,)
 
     def schema(self) -> JSONObject:
         return {"type": self.json_type}
@@ -182,8 +188,11 @@ class Either(Shape):
 
     def __init__(self, *options: Shape) -> None:
         self.options = options
-        self.json_type = " or ".join(o.json_type for o in options if o.json_type != "null")
         self.python_types = tuple(t for option in options for t in option.python_types)
+
+    @property
+    def json_types(self) -> tuple[str, ...]:
+        return tuple(name for option in self.options for name in option.json_types)
 
     @cached_property
     def native(self) -> Any:

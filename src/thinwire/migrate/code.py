@@ -12,7 +12,7 @@ from thinwire.contract import Finding, check
 from thinwire.contract.findings import Endpoint
 from thinwire.migrate import syntax
 from thinwire.migrate.draft import DEFAULT_MAX_TOKENS, MigrationError
-from thinwire.migrate.prompt import from_prompt
+from thinwire.migrate.prompt import MALFORMED_TURN_CODES, from_prompt
 from thinwire.models.catalogue import find_model
 
 _METHODS: Final[dict[str, Endpoint]] = {
@@ -195,7 +195,7 @@ class _CallSite:
         )
         with suppress(MigrationError):
             for change in from_prompt(self._literals()).changes:
-                if change.code.endswith("-turn"):
+                if change.code in MALFORMED_TURN_CODES:
                     self.ask(f"in its prompt: {change.description}")
 
 

@@ -11,6 +11,12 @@ _COPIED: Final = ("temperature", "top_p", "top_k", "stream", "metadata")
 _LIMITS: Final = ("max_tokens_to_sample", "max_tokens")
 _PATH: Final = ("prompt",)
 
+_MISSING_TURN: Final = "missing-turn"
+_DOUBLED_TURN: Final = "doubled-turn"
+_EMPTY_TURN: Final = "empty-turn"
+MALFORMED_TURN_CODES: Final = (_MISSING_TURN, _DOUBLED_TURN, _EMPTY_TURN)
+"""The codes of the changes that correct a mistake in the prompt's `Human:` and `Assistant:`."""
+
 _Turn = tuple[str, str]
 
 
@@ -70,14 +76,14 @@ def _take_system_tag(draft: Draft, text: str, system: list[str]) -> str:
 def _mend(draft: Draft, turns: list[_Turn]) -> list[_Turn]:
     """A prompt should end in one `Assistant:`, with or without a prefill after it."""
     if not turns or turns[-1][0] == "user":
-        draft.note(_PATH, "the final `Assistant:` was missing, and is not needed", "missing-turn")
+        draft.note(_PATH, "the final `Assistant:` was missing, and is not needed", _MISSING_TURN)
     for number, (role, text) in enumerate(turns, 1):
         if text or (number == len(turns) and role == "assistant"):
             continue
         if role == "assistant" and turns[number][0] == "assistant":
-            draft.note(_PATH, f"dropped a doubled `Assistant:`, turn {number}", "doubled-turn")
+            draft.note(_PATH, f"dropped a doubled `Assistant:`, turn {number}", _DOUBLED_TURN)
         else:
-            draft.note(_PATH, f"dropped turn {number}, which is empty", "empty-turn")
+            draft.note(_PATH, f"dropped turn {number}, which is empty", _EMPTY_TURN)
     kept = [(role, text) for role, text in turns if text]
     if kept and kept[-1][0] == "assistant":
         draft.note(_PATH, "the last `Assistant:` has text, which is a prefill")

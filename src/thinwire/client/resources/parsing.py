@@ -1,18 +1,22 @@
 """Structured output."""
 
 from functools import lru_cache
-from typing import Any, Generic, TypeVar
+from typing import Any, Final, Generic, TypeVar
 
 import msgspec
 
 from thinwire.client.call.core import Core, fetch
-from thinwire.contract import to_strict
+from thinwire.contract.schemas.strict import LossKind, strict_with_losses
 from thinwire.contract.schemas.typed import convert, schema_of
 from thinwire.protocol.api import JSONObject
 from thinwire.protocol.errors import APIError
 from thinwire.protocol.messages import Message
 
 T = TypeVar("T")
+
+# After these losses the model can't write the values that the type describes. Any other loss only
+# loosens the schema, and parsing the reply into the type still enforces what was given up.
+_FATAL_LOSSES: Final[tuple[LossKind, ...]] = ("json-string", "closed-object")
 
 
 class ParsedMessage(Message, Generic[T]):
@@ -25,14 +29,13 @@ class OutputError(APIError):
 
 @lru_cache(maxsize=256)
 def output_format_of(kind: Any) -> JSONObject:
-    strict = to_strict(schema_of(kind))
-    # A constraint that is only described is checked when the reply is parsed. These can't be.
-    if losses := [loss for loss in strict.lost if "string of JSON" in loss or "not listed" in loss]:
+    schema, lost = strict_with_losses(schema_of(kind))
+    if losses := [loss for loss in lost if loss.kind in _FATAL_LOSSES]:
         raise TypeError(
             f"{kind} can't be an output format ({losses[0]}). "
             "It may not be recursive, or have a dict or Any in it."
         )
-    return {"type": "json_schema", "schema": strict.schema}
+    return {"type": "json_schema", "schema": schema}
 
 
 async def parse(core: Core, kind: Any, request: JSONObject) -> ParsedMessage[Any]:

@@ -40,13 +40,14 @@ _FOREIGN_VALUES: Final = {
 }
 _NOT_COUNTED: Final = ("max_tokens", "stream", "metadata", "stop_sequences", "temperature")
 _NEVER_NULL: Final = (("system",), ("tools",), ("temperature",))
-_API_TYPE_WORDING: Final = {
-    "string": "Input should be a valid string",
-    "integer": "Input should be a valid integer",
-    "number": "Input should be a valid number",
-    "boolean": "Input should be a valid boolean",
-    "array": "Input should be a valid list",
-    "string or array": "Input should be a valid list",
+_STRING_OR_ARRAY: Final = ("string", "array")
+_API_TYPE_WORDING: Final[dict[tuple[str, ...], str]] = {
+    ("string",): "Input should be a valid string",
+    ("integer",): "Input should be a valid integer",
+    ("number",): "Input should be a valid number",
+    ("boolean",): "Input should be a valid boolean",
+    ("array",): "Input should be a valid list",
+    _STRING_OR_ARRAY: "Input should be a valid list",
 }
 
 
@@ -153,9 +154,10 @@ def wrong_type(view: View) -> Iterator[Fault]:
     warning. The fix is safe where the meaning is plain, as with those three.
     """
     for mismatch in _mismatches(view, "wrong-type"):
-        path, value, expected = mismatch.path, mismatch.value, mismatch.shape.json_type
+        path, value, types = mismatch.path, mismatch.value, mismatch.shape.json_types
+        expected = " or ".join(types)
         is_optional_null = value is None and mismatch.is_optional
-        wording = _API_TYPE_WORDING.get(expected, "Input does not match the expected shape.")
+        wording = _API_TYPE_WORDING.get(types, "Input does not match the expected shape.")
         yield Fault(
             path,
             f"expected {expected}, found {_json_type(value)}",
@@ -177,12 +179,12 @@ def _json_type(value: Any) -> str:
 
 def _conversion(path: Path, value: Any, shape: Shape) -> Fix | None:
     """A fix for a value whose meaning is plain, though its type is wrong."""
-    names, expected = _names(path), shape.json_type
-    if expected == "integer" and isinstance(value, float) and value.is_integer():
+    names, types = _names(path), shape.json_types
+    if types == ("integer",) and isinstance(value, float) and value.is_integer():
         return safe("write it as an integer", put(path, int(value)))
-    if expected == "string or array" and isinstance(value, dict) and "type" in value:
+    if types == _STRING_OR_ARRAY and isinstance(value, dict) and "type" in value:
         return safe("put the block in an array", put(path, [value]))
-    if names == ("messages", "content", "content") and expected == "string or array":
+    if names == ("messages", "content", "content") and types == _STRING_OR_ARRAY:
         return safe("write the result as JSON text", put(path, as_json(value)))
     if isinstance(value, str):
         if path == ("stop_sequences",):

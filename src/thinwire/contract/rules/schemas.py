@@ -7,7 +7,7 @@ from typing import Final, NamedTuple
 from thinwire.contract.edits import Fix, Path, plain_copy, put, remove, unsafe
 from thinwire.contract.rule import Fault, rule
 from thinwire.contract.rules.shared import DOCUMENTED, HEARSAY, OURS, PROBED, RECORDED, REPORTED
-from thinwire.contract.schemas.strict import flatten_root, to_strict
+from thinwire.contract.schemas.strict import Loss, flatten_root, strict_with_losses
 from thinwire.contract.schemas.survey import Survey, survey
 from thinwire.contract.schemas.walk import COMBINATORS
 from thinwire.contract.view import View
@@ -115,12 +115,12 @@ def _flattened(each: Surveyed) -> Fix:
 
 
 def _made_strict(each: Surveyed) -> Fix:
-    strict = to_strict(each.schema)
-    return _rewritten(each, "convert the schema to strict form", strict.lost, strict.schema)
+    schema, lost = strict_with_losses(each.schema)
+    return _rewritten(each, "convert the schema to strict form", lost, schema)
 
 
-def _rewritten(each: Surveyed, action: str, lost: list[str], schema: JSONObject) -> Fix:
-    losses = f" ({'; '.join(lost)})" if lost else ""
+def _rewritten(each: Surveyed, action: str, lost: list[Loss], schema: JSONObject) -> Fix:
+    losses = f" ({'; '.join(map(str, lost))})" if lost else ""
     return unsafe(f"{action}, for {each.name}{losses}", put(each.path, schema))
 
 

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
-from typing import Any, Final, NamedTuple
+from typing import Any, Final, Literal, NamedTuple
 
 import msgspec
 
@@ -39,6 +39,20 @@ class Breach(NamedTuple):
     message: str
     api: str
     sure: bool = True
+
+
+LossKind = Literal["merged-root", "json-string", "closed-object", "any-of", "unenforced"]
+
+
+class Loss(NamedTuple):
+    """Something that a schema gave up to enter the subset. Code reads `kind`; people, the text."""
+
+    kind: LossKind
+    path: Path
+    description: str
+
+    def __str__(self) -> str:
+        return f"{dotted(self.path) or 'root'}: {self.description}"
 
 
 class StrictSchema(msgspec.Struct, frozen=True):
@@ -95,6 +109,12 @@ def to_strict(schema: JSONObject) -> StrictSchema:
     A constraint that the subset lacks moves into the description, where the model can still read
     it. A part that it can't express at all, such as a recursive one, becomes a string of JSON.
     """
+    strict, losses = strict_with_losses(schema)
+    return StrictSchema(strict, [str(loss) for loss in losses])
+
+
+def strict_with_losses(schema: JSONObject) -> tuple[JSONObject, list[Loss]]:
+    """The same conversion as `to_strict`, for a caller that must tell the kinds of loss apart."""
     if nests_deeper(schema, MAX_NESTING):
         raise ValueError(f"The schema is nested more than {MAX_NESTING} levels deep.")
     root: JSONObject = plain_copy(schema)
@@ -105,29 +125,32 @@ def to_strict(schema: JSONObject) -> StrictSchema:
     # From the inside out, so that no change moves a place that is still to come.
     for breach in sorted(breaches(root), key=lambda breach: -len(breach.path)):
         if loss := _mend(root, breach):
-            lost.append(f"{dotted(breach.path) or 'root'}: {loss}")
-    return StrictSchema(root, lost)
+            lost.append(loss)
+    return root, lost
 
 
-def _mend(root: JSONObject, breach: Breach) -> str | None:
-    node, keyword = value_at(root, breach.path), breach.keyword
+def _mend(root: JSONObject, breach: Breach) -> Loss | None:
+    """Edit `root` in place to remove one breach. Returns what that gave up, if anything."""
+    path, keyword = breach.path, breach.keyword
+    node = value_at(root, path)
     if keyword is None:
-        value_at(root, breach.path[:-1])[breach.path[-1]] = _json_text({})
-        return "any value is now a string of JSON"
+        value_at(root, path[:-1])[path[-1]] = _json_text({})
+        return Loss("json-string", path, "any value is now a string of JSON")
     if keyword == "$ref":
         node.pop("$ref", None)
-        node.update(_json_text(node) if breach.path else {})
-        return "a recursive or outside reference is now a string of JSON"
+        node.update(_json_text(node) if path else {})
+        return Loss("json-string", path, "a recursive or outside reference is now a string of JSON")
     if keyword == "additionalProperties":
         was_open = keyword in node or not node.get("properties")
         node[keyword] = False
-        return "properties that are not listed are no longer allowed" if was_open else None
+        description = "properties that are not listed are no longer allowed"
+        return Loss("closed-object", path, description) if was_open else None
     value = node.pop(keyword)
     if keyword == "oneOf" and "anyOf" not in node:
         node["anyOf"] = value
-        return "`oneOf` became `anyOf`, so a value may fit several branches"
+        return Loss("any-of", path, "`oneOf` became `anyOf`, so a value may fit several branches")
     _note(node, f"{keyword}: {json.dumps(value, ensure_ascii=False, default=str)}")
-    return f"`{keyword}` is described, but no longer enforced"
+    return Loss("unenforced", path, f"`{keyword}` is described, but no longer enforced")
 
 
 def _json_text(node: JSONObject) -> JSONObject:
@@ -140,8 +163,11 @@ def _note(node: JSONObject, text: str) -> None:
     node["description"] = f"{member(node, 'description', str)} ({text})".strip()
 
 
-def flatten_root(root: JSONObject) -> list[str]:
-    """Merge the branches of a root combinator into one object, in place; give the losses."""
+def flatten_root(root: JSONObject) -> list[Loss]:
+    """Replace an `allOf`, `anyOf` or `oneOf` at the top of a schema with one object, in place.
+
+    The object has the properties of all the branches. Returns what the merge gave up.
+    """
     lost = []
     for keyword in ("allOf", "anyOf", "oneOf"):
         if keyword not in root:
@@ -161,11 +187,11 @@ def flatten_root(root: JSONObject) -> list[str]:
         named = dict.fromkeys(name for need in needs for name in need)
         kept = [n for n in named if keyword == "allOf" or all(n in need for need in needs)]
         root["required"] = list(dict.fromkeys([*map(str, member(root, "required", list)), *kept]))
-        loss = (
-            f"root: `{keyword}` was merged into one object, without its branches' own constraints"
-        )
+        text = f"`{keyword}` was merged into one object, without its branches' own constraints"
         optional = [dotted((name,)) for name in named if name not in root["required"]]
-        lost.append(loss + (f"; no longer required: {', '.join(optional)}" if optional else ""))
+        if optional:
+            text += f"; no longer required: {', '.join(optional)}"
+        lost.append(Loss("merged-root", (), text))
     return lost
 
 
