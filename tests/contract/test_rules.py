@@ -350,3 +350,34 @@ def test_a_policy_ignores_promotes_and_checks_its_codes():
     assert errors(check(request(model="new"), policy=Policy(promote=["unknown-model"])))
     with pytest.raises(ValueError, match="Did you mean `empty-content`"):
         Policy(ignore=["empty-contents"])
+
+
+def test_the_api_wording_counts_every_strict_tool_and_each_extra_one_is_a_finding():
+    tools = [tool(f"t{n}", strict=True, **closed()) for n in range(23)]
+    findings = check(request(tools=tools))
+    assert [f.path for f in findings] == [f"tools.{n}.input_schema" for n in (20, 21, 22)]
+    assert findings[0].message.endswith(": too many strict tools (21)")
+    assert findings[0].api_message.startswith("Too many strict tools (23). ")
+
+
+@pytest.mark.parametrize(
+    ("refers_to", "names"),
+    [
+        ({"A": "A"}, ": A -> A"),
+        ({"private words": "private words"}, ": ? -> ?"),
+        ({"A": "B", "B": "A"}, ""),
+    ],
+)
+def test_the_api_wording_names_a_definition_that_refers_to_itself(refers_to, names):
+    def holding(name):
+        return closed(next={"$ref": f"#/$defs/{name}"})
+
+    schema = holding(next(iter(refers_to)))
+    schema["$defs"] = {name: holding(target) for name, target in refers_to.items()}
+    (finding,) = check(request(tools=[tool(strict=True, **schema)]))
+    assert f"in schema definitions{names}. Self-referencing" in finding.api_message
+
+
+def test_the_api_wording_for_temperature_with_top_p_is_whole():
+    (finding,) = check(request(model=HAIKU, temperature=0.5, top_p=0.5), **OLD)
+    assert finding.api_message.endswith("for this model. Please use only one.")

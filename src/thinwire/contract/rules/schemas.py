@@ -1,7 +1,7 @@
 """The schemas of tools and of the output format."""
 
 from collections.abc import Iterator
-from functools import cache, partial
+from functools import cache, partial, reduce
 from typing import Final, NamedTuple
 
 from thinwire.contract.edits import Fix, Path, plain_copy, put, remove, unsafe
@@ -175,33 +175,71 @@ def strict_limits(view: View) -> Iterator[Fault]:
     them. One object that uses up either allowance alone is too complex. The fix turns `strict` off
     for the tool that passes the limit.
     """
-    tools = optional = unions = 0
-    for each in view.once(surveyed):
+    strict = [e for e in view.once(surveyed) if e.path[0] != "tools" or e.owner.get("strict")]
+    total, used = reduce(_Load.plus, strict, _Load()), _Load()
+    for each in strict:
+        load = used.plus(each)
+        if (passed := _passed_limit(each, load, total)) is None:
+            used = load
+            continue
+        problem, api = passed
         is_tool = each.path[0] == "tools"
-        if is_tool and not each.owner.get("strict"):
-            continue
-        own_optional, own_unions = each.survey.optional_counts, each.survey.union_counts
-        tools += is_tool
-        optional += sum(own_optional)
-        unions += sum(own_unions)
-        if tools > MAX_STRICT_TOOLS:
-            api = f"Too many strict tools ({tools})."
-        elif optional > MAX_OPTIONAL:
-            api = f"Schemas contains too many optional parameters ({optional})."
-        elif unions > MAX_UNIONS:
-            api = f"Schemas contains too many parameters with union types ({unions})."
-        elif MAX_OPTIONAL in own_optional or MAX_UNIONS in own_unions:
-            api = "Schema is too complex for compilation."
-        else:
-            continue
         yield Fault(
             each.path,
-            f"{each.name} passes a limit on strict schemas: {api[0].lower()}{api[1:-1]}",
+            f"{each.name} passes a limit on strict schemas: {problem}",
             "make more parameters required and plain, or fewer tools strict",
             api,
             unsafe("turn `strict` off", remove((*each.path[:2], "strict"))) if is_tool else None,
             sure=not each.owner.get("defer_loading"),
         )
-        tools -= is_tool
-        optional -= sum(own_optional)
-        unions -= sum(own_unions)
+
+
+class _Load(NamedTuple):
+    """How much of each limit some strict schemas use between them."""
+
+    tools: int = 0
+    optional: int = 0
+    unions: int = 0
+
+    def plus(self, each: Surveyed) -> "_Load":
+        return _Load(
+            self.tools + (each.path[0] == "tools"),
+            self.optional + sum(each.survey.optional_counts),
+            self.unions + sum(each.survey.union_counts),
+        )
+
+
+def _passed_limit(each: Surveyed, load: _Load, total: _Load) -> tuple[str, str] | None:
+    """Our wording and the API's for the limit that `each` passes, if it passes one.
+
+    Ours quotes `load`, the count up to and including this schema. The API quotes `total`, the
+    count for the whole request.
+    """
+    if load.tools > MAX_STRICT_TOOLS:
+        return (
+            f"too many strict tools ({load.tools})",
+            f"Too many strict tools ({total.tools}). The maximum number of strict tools supported "
+            f"is {MAX_STRICT_TOOLS}. Try reducing the number of tools marked as strict.",
+        )
+    if load.optional > MAX_OPTIONAL:
+        return (
+            f"schemas contains too many optional parameters ({load.optional})",
+            f"Schemas contains too many optional parameters ({total.optional}), which would make "
+            "grammar compilation inefficient. Reduce the number of optional parameters in your "
+            f"tool schemas (limit: {MAX_OPTIONAL}).",
+        )
+    if load.unions > MAX_UNIONS:
+        return (
+            f"schemas contains too many parameters with union types ({load.unions})",
+            f"Schemas contains too many parameters with union types ({total.unions} parameters "
+            "with type arrays or anyOf). This causes exponential compilation cost. Reduce the "
+            "number of nullable or union-typed parameters "
+            f"(limit: {MAX_UNIONS} parameters with unions).",
+        )
+    if MAX_OPTIONAL in each.survey.optional_counts or MAX_UNIONS in each.survey.union_counts:
+        return (
+            "schema is too complex for compilation",
+            "Schema is too complex for compilation. "
+            "Try reducing the number of tools or simplifying tool schemas.",
+        )
+    return None

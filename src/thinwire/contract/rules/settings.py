@@ -42,7 +42,10 @@ def _refusal(view: View, name: str, value: float) -> tuple[str, str | None] | No
     if view.model.sampling is False and value != SAMPLING_DEFAULTS[name]:
         return f"{view.model.id} takes no `{name}`", f"`{name}` is deprecated for this model."
     if name == "top_p" and view.body.get("temperature") is not None:
-        api = "`temperature` and `top_p` cannot both be specified for this model."
+        api = (
+            "`temperature` and `top_p` cannot both be specified for this model. "
+            "Please use only one."
+        )
         return "`temperature` and `top_p` are both set", api
     if view.model.sampling is not False and thinking_type(view) in ("enabled", "adaptive"):
         allowed = {"temperature": value == 1, "top_p": value >= 0.95, "top_k": value == -1}
@@ -68,7 +71,8 @@ def unsupported_effort(view: View) -> Iterator[Fault]:
         fix = unsafe("remove the effort", remove(path))
         yield Fault(path, f"{view.model.id} has no effort setting", "leave it out", api, fix)
     elif effort not in offered:
-        api = f"This model does not support effort level '{effort}'."
+        levels = ", ".join(sorted(offered))
+        api = f"This model does not support effort level '{effort}'. Supported levels: {levels}."
         yield Fault(path, f"{view.model.id} has no effort `{effort}`", help, api, fix)
     elif effort in _ABOVE_HIGH and (kind := thinking_type(view)) in view.model.thinking_up_to_high:
         api = f"{{path}} '{effort}' is not supported when thinking is disabled on this model."

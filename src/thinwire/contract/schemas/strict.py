@@ -9,8 +9,15 @@ import msgspec
 
 from thinwire.contract.bounds import MAX_NESTING, nests_deeper
 from thinwire.contract.edits import Path, plain_copy, value_at
-from thinwire.contract.schemas.walk import is_object, member, reachable, resolve, subschemas
-from thinwire.contract.wording import dotted
+from thinwire.contract.schemas.walk import (
+    DEFINITIONS,
+    is_object,
+    member,
+    reachable,
+    resolve,
+    subschemas,
+)
+from thinwire.contract.wording import dotted, shown
 from thinwire.protocol.api import JSONObject
 
 FORMATS: Final = (
@@ -70,8 +77,23 @@ def breaches(root: JSONObject) -> Iterator[Breach]:
             api = "For 'object' type, property 'properties' is not supported"
             yield Breach(path, None, "a schema must be an object, not `true` or `false`", api)
     for path in dict.fromkeys(circles):
-        api = "Invalid schema: Circular reference detected in schema definitions."
-        yield Breach(path, "$ref", "a schema can't refer to itself", api)
+        yield Breach(path, "$ref", "a schema can't refer to itself", _circle_wording(root, path))
+
+
+def _circle_wording(root: JSONObject, path: Path) -> str:
+    """The API's refusal of the circular `$ref` at `path`.
+
+    The API names a definition that refers to itself. How it names a longer circle, or one through
+    the root, is not known, so there the names are left out.
+    """
+    names = ""
+    target = resolve(root, member(value_at(root, path), "$ref", str))
+    if target and target[0] == path[:2] and len(path) >= 2 and path[0] in DEFINITIONS:
+        names = f": {shown(path[1])} -> {shown(path[1])}"
+    return (
+        f"Invalid schema: Circular reference detected in schema definitions{names}. "
+        "Self-referencing or mutually-referencing definitions are not supported."
+    )
 
 
 def _breaches_of(root: JSONObject, path: Path, node: JSONObject) -> Iterator[Breach]:
