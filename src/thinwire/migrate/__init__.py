@@ -1,4 +1,12 @@
-"""One-time conversions to the Messages API. Whatever they change or drop, they report."""
+"""One-time conversions to the Messages API. Whatever they change or drop, they report.
+
+prompt.py           converts a request of the old completions API, with its `Human:` prompt
+openai.py           converts a Chat Completions request: its settings and tools
+openai_messages.py  converts the messages of a Chat Completions request
+draft.py            holds a request while it is converted, with the list of changes
+code.py             finds calls to the API in Python source, and rewrites those that it safely can
+syntax.py           reads and edits syntax trees for code.py, keeping their layout and comments
+"""
 
 from thinwire.migrate.draft import Migration, MigrationError
 from thinwire.migrate.openai import from_openai
