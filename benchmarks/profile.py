@@ -15,15 +15,10 @@ SECONDS = 12
 RELAY = "uvicorn, aiohttp, uvloop and system calls"
 PARTS = {
     "Parsing the request": ("_decode (thinwire/contract",),
-    "The rules": ("thinwire/contract/", "gateway/inspection"),
-    "The ledger, with SQLite": ("thinwire/ledger/", "gateway/bookkeeper"),
-    "Prices, holds and metering": (
-        "protocol/prices",
-        "gateway/budget",
-        "gateway/settle.",
-        "gateway/meter",
-    ),
-    "Metrics and the audit log": ("thinwire/telemetry/", "prometheus_client/", "gateway/audit"),
+    "The rules": ("thinwire/contract/", "admit/inspection", "admit/survey"),
+    "The ledger, with SQLite": ("thinwire/ledger/", "billing/bookkeeper"),
+    "Prices, holds and metering": ("models/prices", "gateway/billing/"),
+    "Metrics and the audit log": ("thinwire/telemetry/", "prometheus_client/", "gateway/observe/"),
     RELAY: ("uvicorn/", "aiohttp/", "asyncio/runners"),
     "The rest of the gateway": ("thinwire/",),
 }

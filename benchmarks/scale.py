@@ -15,8 +15,8 @@ from benchmarks.load import body_of, cpu_us, new_session, send
 from benchmarks.proxies import Proxy, proxy
 from benchmarks.workloads import MODEL, WORKLOADS, request_of
 from thinwire.ledger import open_ledger
-from thinwire.ledger.base import settlement_of
-from thinwire.ledger.records import Hold, Spend
+from thinwire.ledger.limits import settlement_of
+from thinwire.ledger.records import TOTAL, Hold, Spend
 
 
 async def _kb_for_each_stream(gateway: Proxy) -> float:
@@ -77,10 +77,10 @@ def strain(url: str) -> Iterator[str]:
 
 async def _write_history(url: str, days: int) -> None:
     """A row for each of 1,000 keys on each day."""
-    ledger = open_ledger(url)
+    ledger, keys = open_ledger(url), [f"k{n}" for n in range(1000)]
     for day in range(days):
         then_s = time.time() - 86_400 * day
-        holds = [Hold(f"{day}-{n}", f"k{n}", MODEL, 0, 0, 0, 0, then_s) for n in range(1000)]
+        holds = [Hold(f"{day}-{key}", (key, TOTAL), key, MODEL, 0, 0, 0, 0, then_s) for key in keys]
         await asyncio.gather(
             *(ledger.settle(settlement_of(h, (), MODEL, Spend(1, 1))) for h in holds)
         )

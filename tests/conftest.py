@@ -1,14 +1,19 @@
+import asyncio
 import gzip
 import json
 import os
+import threading
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.support.blocking import Blocking
 from tests.support.gateway import Gateway
 from tests.support.redis import RedisServer
+from tests.support.release import release_environment
 from tests.support.upstream import Upstream
+from thinwire import AsyncClient, Client
 from thinwire.simulator import Simulator
 
 # No test, and no process that one starts, may find a real key or be sent through a proxy.
@@ -100,3 +105,37 @@ def ledger_url(request, tmp_path):
     if request.param == "redis":
         return request.getfixturevalue("redis_server").url
     return f"sqlite:///{tmp_path}/ledger.db"
+
+
+@pytest.fixture(scope="session")
+def loop():
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, daemon=True).start()
+    return loop
+
+
+@pytest.fixture(params=["sync", "async"])
+def connect(request, loop):
+    """A test that takes this runs twice: on `Client`, and on `AsyncClient` made to block."""
+    made = []
+
+    def connect(server, **options):
+        options = {"base_url": getattr(server, "url", server), "api_key": "test-key", **options}
+        is_sync = request.param == "sync"
+        made.append(Client(**options) if is_sync else Blocking(AsyncClient(**options), loop))
+        return made[-1]
+
+    yield connect
+    for client in made:
+        client.close()
+
+
+@pytest.fixture
+def client(connect, upstream):
+    return connect(upstream)
+
+
+@pytest.fixture(scope="session")
+def first_release(tmp_path_factory):
+    """The environment in which the `thinwire` command is that of the first release."""
+    return release_environment(tmp_path_factory.mktemp("release"))

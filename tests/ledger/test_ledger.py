@@ -1,6 +1,7 @@
 """One suite, for both ledgers."""
 
 import asyncio
+import json
 import sqlite3
 from datetime import datetime
 from pathlib import Path
@@ -10,8 +11,9 @@ import pytest
 from tests.support.commands import eventually, free_port
 from tests.support.redis import RedisServer
 from thinwire.ledger import LedgerError, open_ledger
-from thinwire.ledger.base import caps_of, settlement_of
-from thinwire.ledger.records import TOTAL, Hold, Limits, Meter, Spend, periods_of
+from thinwire.ledger.limits import Limits, Shortfall, caps_of, settlement_of
+from thinwire.ledger.periods import periods_of
+from thinwire.ledger.records import TOTAL, Balance, Hold, Spend
 
 pytestmark = pytest.mark.anyio
 CAPS = caps_of("a key", Limits(tokens_per_day=1000, usd_per_month=1))
@@ -37,22 +39,22 @@ async def ledger(ledger_url, clock):
     await opened.close()
 
 
-def hold(name="h", tokens=200, nanousd=1000):
-    return Hold(name, "a key", "m", tokens, nanousd, 7, 70)
+def hold(name="h", tokens=200, nanousd=1000, scopes=("a key", TOTAL), started_s=0):
+    return Hold(name, scopes, "a key", "m", tokens, nanousd, 7, 70, started_s)
 
 
-async def meter(ledger, period="2027-02", scope="a key"):
-    return (await ledger.meters([scope], period))[scope]
+async def balance(ledger, period="2027-02", scope="a key"):
+    return (await ledger.balances([scope], period))[scope]
 
 
 async def test_a_hold_is_apart_from_spend_and_settles_once(ledger):
-    held = hold()
     for _ in range(2):
-        assert await ledger.reserve(held, CAPS) is None
-    assert await meter(ledger) == Meter(0, 0, 200, 1000)
+        held = await ledger.reserve(hold(), CAPS)
+        assert held == hold(started_s=Clock.now)
+    assert await balance(ledger) == Balance(0, 0, 200, 1000)
     for _ in range(2):
         await ledger.settle(settlement_of(held, CAPS, "m2", SPEND))
-    assert await meter(ledger) == await meter(ledger, "2027-02-28", TOTAL) == Meter(100, 500)
+    assert await balance(ledger) == await balance(ledger, "2027-02-28", TOTAL) == Balance(100, 500)
     assert await ledger.rows(["2027-02-28", "2027-02-28T23"]) == [
         ("2027-02-28", "a key", "m2", SPEND),
         ("2027-02-28T23", TOTAL, TOTAL, SPEND),
@@ -60,67 +62,127 @@ async def test_a_hold_is_apart_from_spend_and_settles_once(ledger):
 
 
 async def test_a_race_gets_exactly_the_room_there_is(ledger):
-    refusals = await asyncio.gather(*(ledger.reserve(hold(str(n)), CAPS) for n in range(100)))
-    assert refusals.count(None) == 5
-    assert all(refusal.is_crowded for refusal in refusals if refusal)
+    results = await asyncio.gather(*(ledger.reserve(hold(str(n)), CAPS) for n in range(100)))
+    assert sum(isinstance(result, Hold) for result in results) == 5
+    assert all(isinstance(result, Hold) or result.is_crowded for result in results)
+
+
+async def test_a_hold_is_granted_on_all_of_its_scopes_or_on_none(ledger):
+    team = "team\tsearch"
+    caps = (*CAPS, *caps_of(team, Limits(tokens_per_month=300)))
+    scopes = ("a key", team, TOTAL)
+    held = await ledger.reserve(hold("first", scopes=scopes), caps)
+    shortfall = await ledger.reserve(hold("second", scopes=scopes), caps)
+    assert (shortfall.cap.scope, shortfall.cap.name) == (team, "tokens_per_month")
+    assert await ledger.balances(scopes, "2027-02") == dict.fromkeys(
+        scopes, Balance(0, 0, 200, 1000)
+    )
+    await ledger.settle(settlement_of(held, caps, "m", SPEND))
+    for period in ("2027-02", "2027-02-28"):
+        assert await ledger.balances(scopes, period) == dict.fromkeys(scopes, Balance(100, 500))
+    assert await balance(ledger, scope="search") == Balance()
+
+
+async def test_a_lapse_frees_and_charges_every_scope_and_no_other(ledger, clock):
+    scopes = ("a key", "team\ta", "team\tb")
+    await ledger.reserve(hold(scopes=scopes), ())
+    clock.now += 31
+    assert await ledger.maintain() == 1
+    assert await ledger.balances(scopes, "2027-02") == dict.fromkeys(scopes, Balance(7, 70))
+    assert await balance(ledger, scope=TOTAL) == Balance()
+
+
+async def test_a_cap_on_a_scope_that_the_hold_does_not_name_is_a_bug(ledger):
+    with pytest.raises(ValueError, match="never fill"):
+        await ledger.reserve(hold(scopes=(TOTAL,)), CAPS)
+
+
+async def test_any_printable_name_keeps_its_own_row(ledger):
+    names = ['a "quoted" \\ key', "a key", "ключ/€", '{"key":"*"}']
+    for name in names:
+        held = await ledger.reserve(Hold(name, (name, TOTAL), name, "m/1", 1, 1, 1, 1), ())
+        await ledger.settle(settlement_of(held, (), "m/1", SPEND))
+    assert await ledger.rows(["2027-02-28"]) == [
+        ("2027-02-28", name, "m/1", SPEND) for name in sorted(names)
+    ]
+
+
+async def test_redis_stores_every_amount_under_its_name(redis_server, clock):
+    ledger, caps = open_ledger(redis_server.url, clock=clock), Limits(requests_per_minute=9)
+    held = await ledger.reserve(hold(), caps_of("a key", caps))
+    await ledger.reserve(hold("open"), ())
+    await ledger.settle(settlement_of(held, (), "m", SPEND))
+    await ledger.close()
+
+    def stored(key, field):
+        return json.loads(redis_server.client.hget(f"{{thinwire}}:v2:{key}", field))
+
+    assert stored("balances", "2027-02 a key") == Balance(100, 500, 200, 1000)._asdict()
+    assert stored("buckets", "requests a key") == {
+        "level": 1,
+        "updated_s": clock.now,
+        "per_minute": 9,
+    }
+    assert stored("holds", "open")["scopes"] == ["a key", TOTAL]
+    assert stored("usage:2027-02-28", 'output_tokens {"key":"a key","model":"m"}') == 20
+    assert not redis_server.client.keys("*:v1:*")
 
 
 async def test_an_exhausted_budget_gives_its_reset(ledger):
     refusal = await ledger.reserve(hold(nanousd=10**9 + 1), CAPS)
     assert (refusal.is_exhausted, refusal.retry_after_s) == (True, 60)
-    assert await meter(ledger) == Meter()
+    assert await balance(ledger) == Balance()
 
 
 async def test_a_request_is_charged_to_the_period_in_which_it_began(ledger, clock):
-    held = hold(tokens=1000)
-    await ledger.reserve(held, CAPS)
+    held = await ledger.reserve(hold(tokens=1000), CAPS)
     clock.now += 61
-    assert await ledger.reserve(hold("next", tokens=1000), CAPS) is None
+    assert isinstance(await ledger.reserve(hold("next", tokens=1000), CAPS), Hold)
     await ledger.settle(settlement_of(held, CAPS, "m", SPEND))
-    assert (await meter(ledger), (await meter(ledger, "2027-03")).tokens) == (Meter(100, 500), 0)
+    assert (await balance(ledger), (await balance(ledger, "2027-03")).tokens) == (
+        Balance(100, 500),
+        0,
+    )
 
 
 async def test_the_calendar_is_right_for_years(ledger, clock):
     for number in range(300):
         clock.now += 86_400 * (1 if number < 5 or number > 60 else 6.1)
         await ledger.reserve(hold(str(number)), ())
-        assert (await meter(ledger, periods_of(clock.now).day)).held_tokens == 200
+        assert (await balance(ledger, periods_of(clock.now).day)).held_tokens == 200
 
 
 async def test_a_dead_hold_lapses_and_a_late_settlement_replaces_it(ledger, clock):
-    dead, alive = hold("dead"), hold("alive")
-    for each in (dead, alive):
-        await ledger.reserve(each, CAPS)
+    dead, _ = [await ledger.reserve(hold(name), CAPS) for name in ("dead", "alive")]
     clock.now += 31
     assert (await ledger.maintain(["alive"]), await ledger.maintain()) == (1, 0)
-    assert await meter(ledger) == Meter(7, 70, 200, 1000)
+    assert await balance(ledger) == Balance(7, 70, 200, 1000)
     await ledger.settle(settlement_of(dead, CAPS, "m", SPEND))
-    assert await meter(ledger) == Meter(100, 500, 200, 1000)
+    assert await balance(ledger) == Balance(100, 500, 200, 1000)
     assert [row.spend for row in await ledger.rows(["2027-02-28"])] == [SPEND]
 
 
 async def test_a_hold_that_arrives_after_it_was_given_up_is_not_taken(ledger, clock):
-    late = hold()
-    late.started_s = clock.now
+    late = hold(started_s=clock.now)
     await ledger.settle(settlement_of(late, CAPS, "m", Spend()))
     await ledger.reserve(late, CAPS)
-    assert (await meter(ledger), await ledger.rows(["2027-02-28"])) == (Meter(), [])
+    assert (await balance(ledger), await ledger.rows(["2027-02-28"])) == (Balance(), [])
 
 
 async def test_a_rate_refills_and_a_refusal_takes_nothing(ledger, clock):
     caps = caps_of("a key", Limits(requests_per_minute=2))
     outcomes = [await ledger.reserve(hold(str(n)), caps) for n in range(5)]
-    assert [outcome and outcome.retry_after_s for outcome in outcomes] == [None, None, 30, 30, 30]
+    waits = [each.retry_after_s if isinstance(each, Shortfall) else None for each in outcomes]
+    assert waits == [None, None, 30, 30, 30]
     clock.now += 30
-    assert await ledger.reserve(hold("later"), caps) is None
+    assert isinstance(await ledger.reserve(hold("later"), caps), Hold)
 
 
 async def test_large_sums_stay_exact(ledger):
     for number in range(3):
-        held = hold(str(number), nanousd=999_999_999_999_999)
-        await ledger.reserve(held, ())
+        held = await ledger.reserve(hold(str(number), nanousd=999_999_999_999_999), ())
         await ledger.settle(settlement_of(held, (), "m", Spend(1, nanousd=1_000_000_000_000_001)))
-    assert await meter(ledger) == Meter(0, 3_000_000_000_000_003)
+    assert await balance(ledger) == Balance(0, 3_000_000_000_000_003)
 
 
 async def test_a_locked_file_does_not_stall_the_loop(tmp_path):
@@ -131,7 +193,7 @@ async def test_a_locked_file_does_not_stall_the_loop(tmp_path):
     await asyncio.sleep(0.05)
     assert not waiting.done()
     other.execute("COMMIT")
-    assert await waiting is None
+    assert isinstance(await waiting, Hold)
     await ledger.close()
 
 
@@ -140,13 +202,13 @@ async def test_the_first_format_opens_whole(tmp_path):
         old.executescript(Path(__file__).with_name("format_1.sql").read_text())
     ledger = open_ledger("sqlite:///old.db", folder=tmp_path)
     assert await ledger.maintain() == 1
-    assert await meter(ledger, "2026-12") == Meter(107, 570)
+    assert await balance(ledger, "2026-12") == Balance(107, 570)
     await ledger.close()
 
 
 @pytest.mark.parametrize(
     ("script", "words"),
-    [("CREATE TABLE theirs (x)", "another program"), ("PRAGMA user_version = 2", "newer")],
+    [("CREATE TABLE theirs (x)", "another program"), ("PRAGMA user_version = 3", "newer")],
 )
 async def test_a_file_that_is_not_ours_is_left_alone(tmp_path, script, words):
     if words == "newer":
@@ -161,11 +223,12 @@ async def test_redis_cluster_and_its_clock(tmp_path):
     with RedisServer(tmp_path, *options, "--cluster-port", str(free_port())) as server:
         server.client.execute_command("CLUSTER ADDSLOTSRANGE", 0, 16_383)
         eventually(lambda: "ok" in str(server.client.execute_command("CLUSTER INFO"))[:25])
-        ledger, held = open_ledger(server.url.replace("redis", "redis+cluster")), hold()
-        await ledger.reserve(held, CAPS)
+        ledger = open_ledger(server.url.replace("redis", "redis+cluster"))
+        held = await ledger.reserve(hold(), CAPS)
         await ledger.settle(settlement_of(held, CAPS, "m", SPEND))
         assert abs(held.started_s - server.client.time()[0]) < 60
-        assert await meter(ledger, periods_of(held.started_s).day) == Meter(100, 500)
+        assert await balance(ledger, periods_of(held.started_s).day) == Balance(100, 500)
+        assert [row.spend for row in await ledger.rows([periods_of(held.started_s).day])] == [SPEND]
         await ledger.maintain(confirmed=["h"])
         assert not server.client.keys("*settled")
         await ledger.close()

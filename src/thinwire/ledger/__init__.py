@@ -1,15 +1,24 @@
-"""Holds, spend and rate limits: one interface, on SQLite or Redis.
+"""Holds, spend and rate limits, by scope: one interface, on SQLite or Redis.
 
-A request reserves its worst case as a *hold*, and later *settles* at what it really cost. Holds are
-kept apart from spend. Each has a lease, which its gateway renews; if the gateway dies the hold
+A *scope* is anything that can have limits, such as a key or the total. A request reserves its worst
+case as a *hold* on all of its scopes, and later *settles* at what it really cost. Holds are kept
+apart from spend. Each has a *lease*, which its gateway renews. If the gateway dies the hold
 *lapses*, at its estimated input, and a settlement that comes late replaces that estimate. A settled
 id is remembered until the gateway confirms that it has heard so, so a retry never counts twice.
+
+limits.py     the kinds of limit, and how much of one a request needs
+periods.py    hours, days and months
+records.py    what goes in and what comes out
+base.py       the `Ledger` interface
+sqlite/       the store for one machine
+redis/        the store that replicas share
+format_1.py   reads what the first release stored
 """
 
 from pathlib import Path
 
-from thinwire.ledger.base import Clock, Ledger
-from thinwire.ledger.records import LedgerError, LedgerUnavailable
+from thinwire.ledger.base import Ledger, Now
+from thinwire.ledger.errors import LedgerError, LedgerUnavailable
 
 __all__ = ["Ledger", "LedgerError", "LedgerUnavailable", "open_ledger"]
 
@@ -29,19 +38,20 @@ def open_ledger(
     *,
     folder: Path = Path(),
     lease_s: float = 30,
-    clock: Clock | None = None,
+    clock: Now | None = None,
     create: bool = True,
 ) -> Ledger:
     """A relative SQLite path is taken from `folder`. Without `clock`, the store's own is used.
 
-    Unless `create`, a file that is missing reads as empty, and is left for the gateway to make.
+    A report passes `create=False`. Then a file that is missing reads as empty, and one in an older
+    format stays in it. Making and upgrading the file are left to the gateway.
     """
     if url.startswith(SQLITE):
-        from thinwire.ledger.sqlite import SQLiteLedger
+        from thinwire.ledger.sqlite.store import SQLiteLedger
 
         path = folder / url.removeprefix(SQLITE)
         is_absent = path.name == ":memory:" or not (create or path.exists())
-        return SQLiteLedger(":memory:" if is_absent else str(path), lease_s, clock)
-    from thinwire.ledger.redis import RedisLedger
+        return SQLiteLedger(":memory:" if is_absent else str(path), lease_s, clock, upgrades=create)
+    from thinwire.ledger.redis.store import RedisLedger
 
     return RedisLedger(url, lease_s, clock)

@@ -1,66 +1,27 @@
-"""What goes into a ledger and what comes out. Money is in nanodollars, and periods are UTC."""
+"""What goes into a ledger and what comes out. Money is in nanodollars."""
 
-import time
-from datetime import UTC, datetime, timedelta
-from functools import lru_cache
-from typing import Annotated, Final, Literal, NamedTuple
+from collections.abc import Sequence
+from typing import Final, NamedTuple
 
 import msgspec
 
-from thinwire.common.errors import AnthropicError
-
-FORMAT_VERSION: Final = 1
+FORMAT_VERSION: Final = 2
 TOTAL: Final = "*"
 """Stands for all keys, or all models, together. No key can have this name."""
 REMEMBER_S: Final = 7 * 86_400
 """How long a lapsed hold, or a settlement that was never confirmed, is remembered."""
 
-Period = Literal["minute", "day", "month"]
-Count = Annotated[int, msgspec.Meta(ge=0, le=10**15)]
-Rate = Annotated[int, msgspec.Meta(ge=1, le=10**15)]
-Usd = Annotated[float, msgspec.Meta(ge=0, le=9_000_000)]  # Lua is exact up to 2**53 nanodollars
 
-
-class LedgerError(AnthropicError):
-    """The ledger can't be used as it is configured."""
-
-
-class LedgerUnavailable(LedgerError):
-    """The ledger did not answer. What was asked of it may or may not have been done."""
-
-
-class Limits(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    requests_per_minute: Rate | None = None
-    input_tokens_per_minute: Rate | None = None
-    output_tokens_per_minute: Rate | None = None
-    tokens_per_day: Count | None = None
-    tokens_per_month: Count | None = None
-    usd_per_day: Usd | None = None
-    usd_per_month: Usd | None = None
-
-    @property
-    def given(self) -> dict[str, float]:
-        values = {name: getattr(self, name) for name in Limits.__struct_fields__}
-        return {name: value for name, value in values.items() if value is not None}
-
-    @property
-    def budgets(self) -> dict[str, float]:
-        return {name: value for name, value in self.given.items() if not name.endswith("minute")}
-
-
-class Cap(NamedTuple):
-    """One limit of one key, or of `TOTAL`."""
-
-    scope: str
-    unit: str
-    """`tokens` or `usd` for a budget; `requests`, `input_tokens` or `output_tokens` for a rate."""
-    period: Period
-    limit: int
-
-
-class Hold(msgspec.Struct):
+class Hold(msgspec.Struct, frozen=True, omit_defaults=True):
     id: str
+    scopes: tuple[str, ...]
+    """Whose balances it counts against. It is granted on all of them, or on none.
+
+    A key's scope is its name, and the total's is `TOTAL`. A key may have any printable name, so a
+    scope of any other kind is its kind, a tab and its name, which no key can be mistaken for.
+    """
     key: str
+    """With `model`, the row that reports show it in."""
     model: str
     tokens: int
     nanousd: int
@@ -69,39 +30,12 @@ class Hold(msgspec.Struct):
     input_nanousd: int
     """With `input_tokens`, a middling estimate of its input: what a lapsed hold is charged."""
     started_s: float = 0
-    """Set by the ledger, from its own clock. It decides which periods are charged."""
-
-
-class Claim(NamedTuple):
-    """A cap, with the room that a request needs under it and what it takes from a rate at once."""
-
-    scope: str
-    unit: str
-    period: Period
-    limit: int
-    need: int
-    take: int
-
-
-class Refusal(msgspec.Struct, frozen=True):
-    claim: Claim
-    used: int
-    held: int
-    retry_at_s: float
-    retry_after_s: float
-
-    @property
-    def is_exhausted(self) -> bool:
-        """Whether the request can't fit this period's budget even with no other holds."""
-        return self.claim.period != "minute" and self.used + self.claim.need > self.claim.limit
-
-    @property
-    def is_crowded(self) -> bool:
-        """Whether only other requests' holds are in the way."""
-        return self.claim.period != "minute" and not self.is_exhausted
+    """Decides which periods are charged. A ledger that grants the hold sets it by its own clock."""
 
 
 class Spend(NamedTuple):
+    """The stores keep each field under its name, so their order here does not matter."""
+
     requests: int = 0
     input_tokens: int = 0
     output_tokens: int = 0
@@ -112,19 +46,39 @@ class Spend(NamedTuple):
 
     @property
     def tokens(self) -> int:
-        return sum(self[1:5])
+        cached = self.cache_creation_input_tokens + self.cache_read_input_tokens
+        return self.input_tokens + self.output_tokens + cached
 
     def plus(self, other: "Spend") -> "Spend":
         return Spend(*map(int.__add__, self, other))
 
 
-class Settlement(msgspec.Struct):
+def lapse_of(hold: Hold) -> Spend:
+    """What a hold is charged if its gateway dies."""
+    return Spend(
+        requests=1, input_tokens=hold.input_tokens, nanousd=hold.input_nanousd, estimated_requests=1
+    )
+
+
+class RateCorrection(msgspec.Struct, frozen=True):
+    """What a request really used of a per-minute limit, less what was taken when it began."""
+
+    scope: str
+    unit: str
+    amount: int
+
+
+class Settlement(msgspec.Struct, frozen=True):
     hold: Hold
     model: str
+    """The one that answered."""
     spend: Spend
-    rates: list[tuple[str, str, int]] = []
-    """Corrections to the rate limits: scope, unit and amount."""
+    rates: Sequence[RateCorrection] = ()
     is_lapse: bool = False
+
+    @classmethod
+    def lapse(cls, hold: Hold) -> "Settlement":
+        return cls(hold, hold.model, lapse_of(hold), is_lapse=True)
 
 
 class Row(NamedTuple):
@@ -136,8 +90,8 @@ class Row(NamedTuple):
     spend: Spend
 
 
-class Meter(NamedTuple):
-    """The state of a scope's budget in one period."""
+class Balance(NamedTuple):
+    """What a scope has spent, and what is held against it, in one day or one month."""
 
     tokens: int = 0
     nanousd: int = 0
@@ -148,30 +102,3 @@ class Meter(NamedTuple):
         if unit == "usd":
             return self.nanousd, self.held_nanousd
         return self.tokens, self.held_tokens
-
-
-class Periods(NamedTuple):
-    hour: str
-    day: str
-    month: str
-
-
-def periods_of(time_s: float) -> Periods:
-    return _periods(int(time_s // 3600))
-
-
-@lru_cache(maxsize=64)
-def _periods(hours: int) -> Periods:
-    hour = time.strftime("%Y-%m-%dT%H", time.gmtime(hours * 3600))
-    return Periods(hour, hour[:10], hour[:7])
-
-
-def end_of(period: Period, time_s: float) -> float:
-    day = datetime.fromtimestamp(time_s // 86_400 * 86_400, UTC)
-    if period == "month":
-        return (day.replace(day=1) + timedelta(days=32)).replace(day=1).timestamp()
-    return (day + timedelta(days=1)).timestamp()
-
-
-def lapse_of(hold: Hold) -> Spend:
-    return Spend(1, hold.input_tokens, nanousd=hold.input_nanousd, estimated_requests=1)

@@ -8,28 +8,30 @@ from typing import NamedTuple, TypeVar
 
 from thinwire.gateway.config.schema import Config
 from thinwire.ledger import Ledger, open_ledger
-from thinwire.ledger.base import caps_of
-from thinwire.ledger.records import TOTAL, Row, Spend, periods_of
+from thinwire.ledger.limits import caps_of
+from thinwire.ledger.periods import periods_of
+from thinwire.ledger.records import TOTAL, Row, Spend
 from thinwire.models.prices import NANOUSD
 
 K = TypeVar("K", bound=Hashable)
 
 
 class Budget(NamedTuple):
-    """Dollars or tokens, as `name` says."""
+    """Dollars or tokens, as `unit` says."""
 
     key: str
     name: str
     limit: float
     used: float
     held: float
+    unit: str
 
     @property
     def share(self) -> float:
         return self.used / self.limit if self.limit else 1
 
     def amount(self, value: float) -> str:
-        return dollars(value) if self.name.startswith("usd") else f"{value:,.0f}"
+        return dollars(value) if self.unit == "usd" else f"{value:,.0f}"
 
 
 def dollars(usd: float) -> str:
@@ -50,16 +52,17 @@ def add_up(rows: Iterable[Row], by: Callable[[Row], K]) -> dict[K, Spend]:
 
 async def read_budgets(ledger: Ledger, config: Config, now_s: float) -> list[Budget]:
     owners = {TOTAL: config.total, **config.keys}
-    caps = [c for name, limits in owners.items() for c in caps_of(name, limits)]
+    caps = [c for name, limits in owners.items() for c in caps_of(name, limits) if not c.is_rate]
     budgets = []
-    for period in ("day", "month"):
+    for period in sorted({cap.period for cap in caps}):
         chosen = [cap for cap in caps if cap.period == period]
-        meters = await ledger.meters([c.scope for c in chosen], getattr(periods_of(now_s), period))
+        current = getattr(periods_of(now_s), period)
+        balances = await ledger.balances([cap.scope for cap in chosen], current)
         for cap in chosen:
-            meter, scale = meters[cap.scope], NANOUSD if cap.unit == "usd" else 1
-            amounts = (cap.limit, *meter.used_and_held(cap.unit))
-            name = f"{cap.unit}_per_{period}"
-            budgets.append(Budget(cap.scope, name, *(amount / scale for amount in amounts)))
+            scale = NANOUSD if cap.unit == "usd" else 1
+            used, held = balances[cap.scope].used_and_held(cap.unit)
+            amounts = (cap.limit / scale, used / scale, held / scale)
+            budgets.append(Budget(cap.scope, cap.name, *amounts, cap.unit))
     return budgets
 
 
@@ -74,8 +77,8 @@ async def read_usage(config: Config, folder: Path, first: date, last: date) -> U
     ledger, now_s = open_ledger(config.ledger, folder=folder, create=False), time.time()
     try:
         await ledger.maintain()
-        meters = await ledger.meters(list(config.keys), periods_of(now_s).month)
-        held_usd = {key: meter.held_nanousd / NANOUSD for key, meter in meters.items()}
+        balances = await ledger.balances(list(config.keys), periods_of(now_s).month)
+        held_usd = {key: each.held_nanousd / NANOUSD for key, each in balances.items()}
         rows = await ledger.rows(days(first, last))
         return UsageReport(rows, await read_budgets(ledger, config, now_s), held_usd)
     finally:

@@ -15,7 +15,8 @@ from thinwire.contract.policy import RULES
 from thinwire.gateway.admin.reports import Budget, add_up, days, dollars, read_budgets
 from thinwire.gateway.config.watcher import ConfigWatcher
 from thinwire.ledger import Ledger, LedgerUnavailable
-from thinwire.ledger.records import TOTAL, Row, Spend, periods_of
+from thinwire.ledger.periods import periods_of
+from thinwire.ledger.records import TOTAL, Row, Spend
 from thinwire.models.prices import NANOUSD
 from thinwire.telemetry.gateway_metrics import GatewayMetrics
 

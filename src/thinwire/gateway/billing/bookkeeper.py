@@ -1,7 +1,8 @@
 """This process's dealings with the ledger: it renews our leases, and sees each settlement through.
 
-A settlement is confirmed to the ledger, which may then forget its id, only if every call about that
-hold had a clear answer. A call that timed out could still arrive, and must find the id remembered.
+The ledger remembers each settled id, so that a repeated call can't count twice, until we *confirm*
+that it may forget. We confirm an id only if every call about it had a clear answer. A call that
+timed out could still arrive later, and must then find the id remembered.
 """
 
 import asyncio
@@ -13,8 +14,8 @@ from typing import Final
 
 from thinwire.gateway.log import log
 from thinwire.ledger import Ledger, LedgerUnavailable
-from thinwire.ledger.base import settlement_of
-from thinwire.ledger.records import Cap, Hold, Refusal, Settlement, Spend
+from thinwire.ledger.limits import Cap, Shortfall, settlement_of
+from thinwire.ledger.records import Hold, Settlement, Spend
 
 MAX_UNSETTLED: Final = 200_000
 _LONGEST_UPKEEP_GAP_S: Final = 1.0
@@ -32,17 +33,18 @@ class Bookkeeper:
         """Our holds, and whether the ledger clearly granted each."""
         self._confirmed: list[str] = []
 
-    async def reserve(self, hold: Hold, caps: Sequence[Cap]) -> Refusal | None:
+    async def reserve(self, hold: Hold, caps: Sequence[Cap]) -> Hold | Shortfall:
         try:
-            refusal = await self.ledger.reserve(hold, caps)
+            result = await self.ledger.reserve(hold, caps)
         except LedgerUnavailable as error:
             self._lost(error)
             raise
-        if refusal is None:
+        if isinstance(result, Hold):
             self._open[hold.id] = True
-        return refusal
+        return result
 
     def go_unheld(self, hold: Hold) -> None:
+        """Let a request through although the ledger is down. It is still settled, later."""
         self._open[hold.id] = False
 
     def give_up(self, hold: Hold, caps: Sequence[Cap]) -> None:

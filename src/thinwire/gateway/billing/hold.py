@@ -15,7 +15,8 @@ from thinwire.gateway.config.active import ActiveConfig
 from thinwire.gateway.config.schema import Budgets
 from thinwire.gateway.server.refusal import Refused
 from thinwire.ledger import LedgerUnavailable
-from thinwire.ledger.records import Cap, Hold
+from thinwire.ledger.limits import Cap
+from thinwire.ledger.records import Hold
 
 
 class Held(msgspec.Struct, frozen=True):
@@ -37,7 +38,7 @@ async def take_hold(
         worst_case(inspection, config.prices, budgets),
         config.model_label(inspection.model),
     )
-    hold = Hold(admitted.arrival.id, key.name, label, *worst, time.time())
+    hold = Hold(admitted.arrival.id, key.scopes, key.name, label, *worst, time.time())
     return Held(await _reserve(hold, key.caps, budgets, bookkeeper), key.caps, inspection)
 
 
@@ -49,7 +50,7 @@ async def _reserve(
     give_up_s, pause_s = time.monotonic() + budgets.wait_s, 0.01
     while not (may_go_unheld and bookkeeper.is_down):
         try:
-            refusal = await bookkeeper.reserve(hold, caps)
+            result = await bookkeeper.reserve(hold, caps)
         except LedgerUnavailable:
             if may_go_unheld:
                 break
@@ -60,10 +61,10 @@ async def _reserve(
         except asyncio.CancelledError:
             bookkeeper.give_up(hold, caps)
             raise
-        if refusal is None:
-            return hold
-        if not refusal.is_crowded or time.monotonic() >= give_up_s:
-            raise refusal_for(refusal)
+        if isinstance(result, Hold):
+            return result
+        if not result.is_crowded or time.monotonic() >= give_up_s:
+            raise refusal_for(result)
         await asyncio.sleep(pause_s * random.uniform(0.5, 1))
         pause_s = min(pause_s * 2, 0.25)
     bookkeeper.go_unheld(hold)

@@ -4,7 +4,7 @@ from thinwire.contract.wording import shown
 from thinwire.gateway.billing.bookkeeper import Bookkeeper
 from thinwire.gateway.billing.hold import Held
 from thinwire.gateway.billing.meter import Meter
-from thinwire.ledger.base import settlement_of
+from thinwire.ledger.limits import settlement_of
 from thinwire.ledger.records import Spend
 from thinwire.models.prices import Cost, PriceList
 

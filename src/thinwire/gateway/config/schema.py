@@ -10,7 +10,8 @@ import msgspec
 from thinwire.contract import Policy
 from thinwire.contract.vetting import CheckMode
 from thinwire.ledger import REDIS, SQLITE
-from thinwire.ledger.records import TOTAL, Limits
+from thinwire.ledger.limits import Limits
+from thinwire.ledger.records import TOTAL
 from thinwire.models.prices import Price
 from thinwire.platforms import PLATFORM_NAMES
 from thinwire.platforms.base import Account

@@ -7,8 +7,8 @@ import msgspec
 
 from thinwire.contract.vetting import Vetting
 from thinwire.gateway.config.schema import Key, Network, networks
-from thinwire.ledger.base import caps_of
-from thinwire.ledger.records import TOTAL, Cap, Limits
+from thinwire.ledger.limits import Cap, Limits, caps_of
+from thinwire.ledger.records import TOTAL
 
 
 class ServiceKey(msgspec.Struct, frozen=True):
@@ -16,8 +16,10 @@ class ServiceKey(msgspec.Struct, frozen=True):
 
     name: str
     settings: Key
+    scopes: tuple[str, ...]
+    """Whom its requests count against: itself, and the total."""
     caps: tuple[Cap, ...]
-    """Its own limits and the total's."""
+    """The limits of those scopes."""
     networks: tuple[Network, ...]
     vetting: Vetting
     model_pattern: re.Pattern[str] | None
@@ -28,10 +30,12 @@ class ServiceKey(msgspec.Struct, frozen=True):
 
 
 def service_key(name: str, settings: Key, total: Limits) -> ServiceKey:
+    limits = {name: settings, TOTAL: total}
     return ServiceKey(
         name,
         settings,
-        caps_of(name, settings) + caps_of(TOTAL, total),
+        tuple(limits),
+        tuple(cap for scope in limits for cap in caps_of(scope, limits[scope])),
         networks("allow_ips", settings.allow_ips or ()),
         Vetting(settings.check, settings.policy(), settings.unsafe_repairs),
         model_pattern(settings),

@@ -1,0 +1,145 @@
+"""The kinds of limit that a scope can have, and how much of each a request needs.
+
+A limit's name is `UNIT_per_PERIOD`. One for a day or a month is a *budget*: it is tested against
+the scope's `Balance`, and starts again with the period. One for a minute is a *rate*: a bucket
+that fills with each request and drains steadily.
+
+A field that is added to `Limits` is at once a setting of each key and of `[total]`, and gets its
+429, its metrics and its bar on the status page. A new unit also needs a case in `claim_of`, and a
+new period needs one in `periods.py` and in both stores.
+"""
+
+from collections.abc import Sequence
+from typing import Annotated, Final, NamedTuple, cast
+
+import msgspec
+
+from thinwire.ledger.periods import Period, end_of
+from thinwire.ledger.records import Hold, RateCorrection, Settlement, Spend
+from thinwire.models.prices import NANOUSD
+
+_Count = Annotated[int, msgspec.Meta(ge=0, le=10**15)]
+_Rate = Annotated[int, msgspec.Meta(ge=1, le=10**15)]
+_Usd = Annotated[float, msgspec.Meta(ge=0, le=9_000_000)]  # Lua is exact up to 2**53 nanodollars
+
+# A token rate admits a request while a tenth of it is free. It can't ask for room for the whole
+# input, most of which may turn out to be cache reads, which don't count.
+_RATE_HEADROOM: Final = 10
+
+
+class Limits(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    requests_per_minute: _Rate | None = None
+    input_tokens_per_minute: _Rate | None = None
+    output_tokens_per_minute: _Rate | None = None
+    tokens_per_day: _Count | None = None
+    tokens_per_month: _Count | None = None
+    usd_per_day: _Usd | None = None
+    usd_per_month: _Usd | None = None
+
+    @property
+    def given(self) -> dict[str, float]:
+        values = {name: getattr(self, name) for name in Limits.__struct_fields__}
+        return {name: value for name, value in values.items() if value is not None}
+
+    @property
+    def budgets(self) -> list[str]:
+        return [cap.name for cap in caps_of("", self) if not cap.is_rate]
+
+
+class Cap(NamedTuple):
+    """One limit of one scope."""
+
+    scope: str
+    unit: str
+    """`tokens` or `usd` for a budget; `requests`, `input_tokens` or `output_tokens` for a rate."""
+    period: Period
+    limit: int
+    """For `usd`, in nanodollars."""
+
+    @property
+    def name(self) -> str:
+        """Its name in the config, such as `usd_per_day`."""
+        return f"{self.unit}_per_{self.period}"
+
+    @property
+    def is_rate(self) -> bool:
+        return self.period == "minute"
+
+
+def caps_of(scope: str, limits: Limits) -> tuple[Cap, ...]:
+    caps = []
+    for name, limit in limits.given.items():
+        unit, _, period = name.partition("_per_")
+        whole = round(limit * NANOUSD) if unit == "usd" else int(limit)
+        caps.append(Cap(scope, unit, cast(Period, period), whole))
+    return tuple(caps)
+
+
+class Claim(msgspec.Struct, frozen=True):
+    """What one request asks of one cap. It has the cap's fields, as a store's script needs them."""
+
+    scope: str
+    unit: str
+    period: Period
+    limit: int
+    need: int
+    """The room that must be free."""
+    take: int = 0
+    """What a rate's bucket is filled by at once. The settlement corrects it."""
+
+
+def claim_of(cap: Cap, hold: Hold) -> Claim:
+    if cap.scope not in hold.scopes:
+        raise ValueError(f"A hold that doesn't name {cap.scope!r} would never fill its limit.")
+    if not cap.is_rate:
+        return Claim(*cap, need=hold.nanousd if cap.unit == "usd" else hold.tokens)
+    if cap.unit == "requests":
+        return Claim(*cap, need=1, take=1)
+    need = max(min(hold.tokens, cap.limit // _RATE_HEADROOM), 1)
+    take = min(hold.input_tokens, cap.limit) if cap.unit == "input_tokens" else 0
+    return Claim(*cap, need=need, take=take)
+
+
+def settlement_of(hold: Hold, caps: Sequence[Cap], model: str, spend: Spend) -> Settlement:
+    """As in the API's own limits, cache writes count as input and cache reads do not."""
+    actual = {
+        "input_tokens": spend.input_tokens + spend.cache_creation_input_tokens,
+        "output_tokens": spend.output_tokens,
+    }
+    rates = [
+        RateCorrection(cap.scope, cap.unit, actual[cap.unit] - claim_of(cap, hold).take)
+        for cap in caps
+        if cap.unit in actual
+    ]
+    return Settlement(hold, model, spend, rates)
+
+
+class Shortfall(msgspec.Struct, frozen=True):
+    """A cap that a request does not fit under."""
+
+    cap: Cap
+    need: int
+    used: int
+    held: int
+    now_s: float
+    """By the store's clock."""
+
+    @property
+    def is_exhausted(self) -> bool:
+        """Whether the request can't fit this period's budget even with no other holds."""
+        return not self.cap.is_rate and self.used + self.need > self.cap.limit
+
+    @property
+    def is_crowded(self) -> bool:
+        """Whether only other requests' holds are in the way."""
+        return not self.cap.is_rate and not self.is_exhausted
+
+    @property
+    def retry_after_s(self) -> float:
+        if self.cap.is_rate:
+            return (self.used + self.need - self.cap.limit) * 60 / self.cap.limit
+        return end_of(self.cap.period, self.now_s) - self.now_s if self.is_exhausted else 1
+
+    @property
+    def retry_at_s(self) -> float:
+        return self.now_s + self.retry_after_s

@@ -1,0 +1,25 @@
+-- Each scope's balance: what it has spent and holds in a day or a month.
+CREATE TABLE meters (
+    period TEXT, scope TEXT,
+    tokens INTEGER, nanousd INTEGER, held_tokens INTEGER, held_nanousd INTEGER,
+    PRIMARY KEY (scope, period)  -- a scope's day and month then share a page, and one write
+) WITHOUT ROWID;
+
+-- The rate limits. `level` drains at `per_minute`.
+CREATE TABLE buckets (
+    scope TEXT, unit TEXT, level REAL, updated_s REAL, per_minute INTEGER,
+    PRIMARY KEY (scope, unit)
+) WITHOUT ROWID;
+
+-- `state` is open, lapsed or settled. At `due_s` an open hold lapses, and any other is forgotten.
+-- `hold` is a JSON object with the fields of `Hold`.
+CREATE TABLE holds (id TEXT PRIMARY KEY, state TEXT, due_s REAL, hold BLOB) WITHOUT ROWID;
+
+-- Spend by day, key and model, and by hour for '*'.
+CREATE TABLE usage (
+    period TEXT, key TEXT, model TEXT,
+    requests INTEGER, input_tokens INTEGER, output_tokens INTEGER,
+    cache_creation_input_tokens INTEGER, cache_read_input_tokens INTEGER,
+    nanousd INTEGER, estimated_requests INTEGER,
+    PRIMARY KEY (period, key, model)
+) WITHOUT ROWID;

@@ -1,0 +1,179 @@
+import asyncio
+import threading
+from datetime import date
+
+import pydantic
+import pytest
+
+import thinwire
+from tests.support import wire
+from tests.support.conversations import call, text, tool
+from thinwire import Tool, check
+from thinwire.simulator import Cut, Reply, ToolCall
+
+
+@pytest.fixture
+def client(connect, simulator):
+    return connect(simulator, max_retries=0)
+
+
+def loop_of(client, *tools, **options):
+    return client.messages.tool_loop(**wire.request(**options), tools=tools)
+
+
+def assert_valid(loop):
+    history = [*loop.messages, {"role": "user", "content": "And then?"}]
+    assert not [f for f in check(wire.request(messages=history)) if f.severity == "error"]
+
+
+class Address(pydantic.BaseModel):
+    city: str
+
+
+@pytest.mark.parametrize("streamed", [False, True])
+def test_typed_functions_get_typed_values(client, simulator, streamed):
+    got, words = [], []
+
+    async def deliver(day: date, to: Address, tags: list[str] = ("usual",)) -> dict:
+        """Book a delivery."""
+        got.append((day, to, tags))
+        return {"booked": day}
+
+    simulator.script(ToolCall("deliver", {"day": "2027-01-02", "to": {"city": "Oslo"}}), "Booked.")
+    loop = loop_of(client, deliver, on_text=words.append if streamed else None)
+    assert (loop.run().text, loop.stopped, loop.turns) == ("Booked.", "done", 2)
+    assert got == [(date(2027, 1, 2), Address(city="Oslo"), ("usual",))]
+    assert loop.messages[2]["content"][0]["content"] == '{"booked":"2027-01-02"}'
+    assert "".join(words) == "Booked." * streamed
+    (sent,) = simulator.requests[0].json["tools"]
+    assert (sent["description"], sent["input_schema"]["required"]) == (
+        "Book a delivery.",
+        ["day", "to"],
+    )
+
+
+def test_failures_go_back_to_the_model_a_bounded_number_of_times(client, simulator):
+    def divide(by: int) -> float:
+        return 1 / by
+
+    inputs = [{"by": "two"}, {"by": 0}, {}]
+    simulator.script(ToolCall("nothing", {}), *(ToolCall("divide", given) for given in inputs))
+    loop = loop_of(client, divide)
+    loop.run()
+    said = [message["content"][0] for message in loop.messages[2::2]]
+    assert (loop.stopped, all(result["is_error"] for result in said)) == ("max_failures", True)
+    wanted = ("Use one of: divide", 'by: "two" is not', "ZeroDivisionError", '"by" is a required')
+    assert all(words in result["content"] for words, result in zip(wanted, said, strict=True))
+
+
+def test_parallel_calls_run_at_once(client, simulator):
+    together = threading.Barrier(3)
+
+    def meet(n: int) -> str:
+        together.wait(10)
+        return str(n)
+
+    simulator.script(Reply(tool_calls=[ToolCall("meet", {"n": n}) for n in range(3)]), "Met.")
+    loop = loop_of(client, meet)
+    loop.run()
+    assert [result["content"] for result in loop.messages[2]["content"]] == ["0", "1", "2"]
+
+
+def test_a_paused_turn_goes_on(client, simulator):
+    paused = [text(), call(type="server_tool_use")]
+    simulator.script(Reply(content=paused, stop_reason="pause_turn"), "Found it.")
+    assert loop_of(client, {"type": "web_search_20260318", "name": "web_search"}).run().text
+    assert simulator.requests[1].json["messages"][-1]["content"] == paused
+
+
+@pytest.mark.parametrize("ending", ["max_tokens", "refusal", "schema_enforcement_failed", "cut"])
+def test_an_unsound_call_never_runs(client, simulator, ending):
+    ran, calls = [], [ToolCall("t", {"long": "x" * 50})] * 2
+    cut = {"fault": Cut(after_deltas=9)} if ending == "cut" else {"stop_reason": ending}
+    simulator.script(Reply(tool_calls=calls, **cut))
+    loop = loop_of(client, Tool(lambda **given: ran.append(given), tool()), stream=True)
+    if ending == "cut":
+        with pytest.raises(thinwire.IncompleteStreamError):
+            loop.run()
+    else:
+        loop.run()
+        assert loop.stopped in ("cut_short", "refused")
+    assert not ran
+    assert_valid(loop)
+
+
+@pytest.mark.anyio
+async def test_an_interrupted_loop_leaves_a_valid_history(simulator):
+    began = asyncio.Event()
+
+    async def slow():
+        began.set()
+        await asyncio.sleep(60)
+
+    loop = loop_of(thinwire.AsyncClient(base_url=simulator.url, api_key="k"), slow)
+    running = asyncio.ensure_future(loop.run())
+    await began.wait()
+    running.cancel()
+    await asyncio.wait([running])
+    assert "outcome is unknown" in loop.messages[-1]["content"][0]["content"]
+    assert_valid(loop)
+
+
+def test_illegal_names_are_mapped_there_and_back(client, simulator):
+    got, integer = [], {"type": "integer"}
+    inner = {"type": "object", "properties": {"a b": integer}}
+    schema = {"properties": {"$top": integer, "_top": inner}, "required": ["$top"]}
+    simulator.script(ToolCall("t", {"_top_2": 1, "_top": {"a_b": 2}}), "Done.")
+    loop_of(client, Tool(lambda **given: got.append(given), tool(**schema))).run()
+    assert got == [{"$top": 1, "_top": {"a b": 2}}]
+    assert not check(simulator.requests[1].json)
+
+
+def test_a_schema_can_neither_fetch_nor_hang(client, simulator, upstream):
+    doubling = {f"d{n}": {"allOf": [{"$ref": f"#/$defs/d{n + 1}"}] * 2} for n in range(40)}
+    for schema in ({"$ref": upstream.url}, {"$ref": "#/$defs/d0", "$defs": doubling | {"d40": {}}}):
+        with pytest.raises(ValueError, match="unusable"):
+            Tool(print, tool(**schema))
+    assert not upstream.requests
+    simulator.script(ToolCall("t", {"s": "a" * 80 + "b"}), "Done.")
+    loop = loop_of(client, Tool(print, tool(properties={"s": {"pattern": "^((?=a)a+)+$"}})))
+    loop.run()
+    assert loop.messages[2]["content"][0]["is_error"]
+
+
+@pytest.mark.parametrize("cap", [{"max_turns": 2}, {"max_total_tokens": 700}, {"max_usd": 0.002}])
+def test_a_cap_stops_the_loop_cleanly(client, simulator, cap):
+    simulator.script(*[ToolCall("t", {})] * 5)
+    loop = loop_of(client, Tool(lambda: "again", tool()), **cap)
+    loop.run()
+    assert (loop.stopped, loop.turns) == (*cap, 2)
+    assert_valid(loop)
+
+
+@pytest.mark.parametrize(
+    ("fields", "can_force"),
+    [
+        ({"model": "claude-opus-5"}, True),
+        ({"model": "claude-opus-5-5"}, False),
+        (
+            {
+                "model": "claude-haiku-4-5",
+                "max_tokens": 2000,
+                "thinking": {"type": "enabled", "budget_tokens": 1024},
+            },
+            False,
+        ),
+    ],
+)
+def test_require_tool_asks_again_in_the_way_that_the_model_allows(
+    client, simulator, fields, can_force
+):
+    simulator.script("No call.", ToolCall("t", {}), "Done.")
+    loop = loop_of(client, Tool(lambda: "ok", tool()), require_tool=True, system="S", **fields)
+    assert loop.run().text == "Done."
+    first, second, third = (request.json for request in simulator.requests)
+    assert (second["system"], second["messages"][:1]) == ("S", first["messages"])
+    assert (second.get("tool_choice"), len(second["messages"])) == (
+        ({"type": "any"}, 1) if can_force else (None, 3)
+    )
+    assert third.get("tool_choice") != {"type": "any"}

@@ -1,0 +1,33 @@
+"""Metrics and spans from a client, with no gateway."""
+
+from opentelemetry import trace
+from opentelemetry.sdk.trace import TracerProvider
+from opentelemetry.sdk.trace.export import SimpleSpanProcessor
+from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
+from prometheus_client import CollectorRegistry
+
+from tests.support import wire
+from thinwire import Client
+from thinwire.telemetry import observer
+
+LATENCY = "anthropic_sse_event_latency_seconds_count"
+
+
+def test_a_client_feeds_the_same_metrics_and_spans(simulator):
+    registry, spans, provider = CollectorRegistry(), InMemorySpanExporter(), TracerProvider()
+    provider.add_span_processor(SimpleSpanProcessor(spans))
+    trace.set_tracer_provider(provider)
+    watching = observer(tracing=True, registry=registry)
+    client = Client(base_url=simulator.url, api_key="k", observer=watching)
+    simulator.script("a b c")
+    with client.messages.stream(**wire.request()) as stream:
+        usage = stream.get_final_message().usage
+    value, model = registry.get_sample_value, {"model": wire.MODEL}
+    assert value("anthropic_token_output_total", model) == usage.output_tokens
+    assert value(LATENCY, model | {"event_type": "content_block_delta"}) == 3
+    span = next(s for s in spans.get_finished_spans() if s.instrumentation_scope.name == "thinwire")
+    assert (span.name, span.attributes["gen_ai.usage.input_tokens"]) == (
+        f"chat {wire.MODEL}",
+        usage.input_tokens,
+    )
+    assert f"{span.context.span_id:016x}" in simulator.requests[0].headers["traceparent"]
