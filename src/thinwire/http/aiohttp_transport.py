@@ -99,7 +99,7 @@ class _Response:
             return await content.readany()
         except _FAILURES as error:
             # aiohttp reports a break ahead of the bytes that came before it. Give those first.
-            if unread := content._buffer:
+            if unread := content._buffer:  # noqa: SLF001
                 rest = b"".join(unread)
                 unread.clear()
                 return rest

@@ -10,7 +10,7 @@ from typing import Any, Final, Literal
 
 from thinwire.client.call.core import Core, send_message
 from thinwire.client.streaming.reader import reader_for
-from thinwire.client.tools.tool import Tool, result_content
+from thinwire.client.tools.tool import Tool, bind, result_content
 from thinwire.http.blocking import run_blocking
 from thinwire.models.catalogue import find_model
 from thinwire.models.prices import Cost
@@ -57,7 +57,7 @@ class _Job:
             self.fail(f"There is no such tool. Use one of: {', '.join(tools)}.")
             return
         try:
-            bound = tool._bind(self.call["input"])
+            bound = bind(tool, self.call["input"])
         except ValueError as error:
             self.fail(f"The input is invalid. Correct this, and call the tool again:\n{error}")
             return

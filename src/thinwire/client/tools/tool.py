@@ -45,7 +45,6 @@ class Tool:
             raise ValueError(f"The schema of the tool {self.name} is unusable: {error}") from None
 
     def _bind(self, given: JSONObject) -> Callable[[], Any]:
-        """The call, ready to make. Raises `ValueError`, in words for the model."""
         if problems := self._problems(given):
             raise ValueError("\n".join(problems))
         arguments = rename_keys(given, self._original_names)
@@ -53,6 +52,14 @@ class Tool:
             typed = convert(arguments, self._arguments)
             arguments = {name: getattr(typed, name) for name in arguments}
         return partial(self.function, **arguments)
+
+
+def bind(tool: Tool, given: JSONObject) -> Callable[[], Any]:
+    """The call, ready to make. Raises `ValueError`, in words for the model.
+
+    This is a function because `Tool` is public, and its methods would be too.
+    """
+    return tool._bind(given)  # noqa: SLF001
 
 
 def _arguments_type(function: Callable[..., Any]) -> Any:

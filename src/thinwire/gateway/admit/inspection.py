@@ -10,7 +10,7 @@ from thinwire.contract.checker import Unreadable, Verdict, parse_sized, views
 from thinwire.contract.rules.body import nesting_fault
 from thinwire.contract.vetting import Vetting, vet
 from thinwire.contract.view import Terms
-from thinwire.gateway.admit.survey import Affinity, Demand, Survey, TooDeep
+from thinwire.gateway.admit.survey import Affinity, Demand, RequestSurvey, TooDeep
 from thinwire.http.headers import RawHeaders
 from thinwire.protocol.encoding import to_json
 
@@ -61,11 +61,11 @@ def inspect_body(body: bytes, terms: Terms, vetting: Vetting) -> tuple[Inspectio
 
 def _inspect(body: bytes, terms: Terms, vetting: Vetting) -> tuple[Inspection, bytes | None]:
     request, sound_bytes = parse_sized(body)
-    survey = Survey(len(body))
+    survey = RequestSurvey(len(body))
     vetted = vet(request, terms, vetting, sound_bytes=sound_bytes, on_view=survey.add)
     repaired = to_json(vetted.request) if vetted.changes else None
     if repaired or vetting.check == "off":  # then the survey has not seen what will be sent
-        survey = Survey(len(repaired or body))
+        survey = RequestSurvey(len(repaired or body))
         for prefix, view in views(vetted.request, terms, 0 if repaired else sound_bytes):
             survey.add(prefix, view)
     model = vetted.request.get("model")

@@ -63,7 +63,7 @@ class TooDeep(Exception):
     """The request is nested past the gateway's limit, which no key's policy can turn off."""
 
 
-class Survey:
+class RequestSurvey:
     """Takes notes from the checker's views of a request, so that it is not indexed twice."""
 
     demand = Demand()
