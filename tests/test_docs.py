@@ -1,5 +1,6 @@
 """The docs' code runs, their settings load, their commands exist and their links hold."""
 
+import ast
 import re
 import shlex
 from pathlib import Path
@@ -65,3 +66,19 @@ def test_links_lead_somewhere(page):
 
 def test_the_rule_reference_is_fresh():
     assert (ROOT / "docs/rules.md").read_text("utf-8") == reference(), "run `make docs`"
+
+
+def test_the_architecture_names_files_that_exist():
+    named = re.findall(r"`(\w+/[\w/.]*)`", (ROOT / "docs/architecture.md").read_text("utf-8"))
+    assert len(named) > 30
+    folders = (ROOT, ROOT / "src/thinwire", ROOT / "src/thinwire/cli")
+    assert [name for name in named if not any((each / name).exists() for each in folders)] == []
+
+
+def test_each_list_of_a_folders_files_is_whole():
+    for init in (ROOT / "src").rglob("__init__.py"):
+        summary = ast.get_docstring(ast.parse(init.read_bytes()))
+        if listed := set(re.findall(r"(?m)(?:^|, )(\w+\.(?:py|lua|sql))\b", summary or "")):
+            present = {path.name for path in init.parent.glob("[a-z]*.*")}
+            assert listed <= present, init
+            assert {name for name in present if name not in summary} == set(), init

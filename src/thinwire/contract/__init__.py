@@ -4,8 +4,15 @@ checker.py       `check`: indexes a request as a `View` (view.py), and runs the 
 repairer.py      `repair`: applies the rules' fixes (edits.py) until none is left
 vetting.py       check and then repair, as the client and the gateway do before they send
 refusals.py      repairs a request in the light of the 400 that it got
+findings.py      what those hand back
+policy.py        which rules a team wants, and how strictly
 rules/           the rules, by part of the request; rule.py says what a rule is
 description.py   the shape of a valid request, written with shapes.py
+tool_lists.py    checks a list of tools by itself
+snapshot.py      records the contract, and says how it has changed
+reference.py     writes the rules' pages
+bounds.py        how large a request the checker takes on
+wording.py       how a finding names things without quoting a prompt
 schemas/         JSON Schema: tools' inputs, and the strict subset
 cache/           the prompt cache: what a request caches, and why one missed
 """
