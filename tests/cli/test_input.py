@@ -4,8 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from thinwire.cli import _input
-from thinwire.cli._input import InputError, InputFile, read_json, read_request, read_text
+from thinwire.cli.input.passages import InputFile
+from thinwire.cli.input.single import read_json, read_request
+from thinwire.cli.input.text import InputError, read_text
 
 REQUEST = {"model": "m", "max_tokens": 5, "messages": [{"role": "user", "content": "é\u2028😀"}]}
 LINE = json.dumps(REQUEST, ensure_ascii=False)
@@ -101,7 +102,7 @@ def test_a_missing_file_and_a_folder(tmp_path):
 
 @pytest.mark.parametrize("text", [LINE, PRETTY])
 def test_input_past_the_limit_is_refused(save, monkeypatch, text):
-    monkeypatch.setattr(_input, "MAX_DOCUMENT_CHARS", 50)
+    monkeypatch.setattr("thinwire.cli.input.text.MAX_DOCUMENT_CHARS", 50)
     with pytest.raises(InputError, match="over 50 characters"):
         read_json(save(text))
 

@@ -1,8 +1,8 @@
-"""The `thinwire` command.
+"""The `thinwire` command. This file finds the commands, and turns an error into an exit status.
 
-Each module here whose name has no leading underscore is the command of that name, and has a Typer
-`app`. Only the one that was asked for is imported. A command imports what needs an extra inside
-its function, so that `--help` works on the base install.
+commands/  one module a command: its options, a call into a library package, and printing
+input/     options that commands share, and reading the files that they are given
+output/    what commands print and write
 """
 
 import io
@@ -13,7 +13,8 @@ from typing import Annotated
 
 import typer
 
-from thinwire.cli._output import EXIT_FAILED, EXIT_USAGE, fail
+from thinwire.cli import commands
+from thinwire.cli.output.terminal import EXIT_FAILED, EXIT_USAGE, fail
 from thinwire.common.errors import AnthropicError
 from thinwire.common.extras import MissingExtra, naming_extras
 from thinwire.common.version import __version__
@@ -39,13 +40,15 @@ def _root(
 
 def build_app(command: str | None = None) -> typer.Typer:
     """The whole command line or, if `command` is one of ours, just that part of it."""
-    names = [m.name for m in pkgutil.iter_modules(__path__) if not m.name.startswith("_")]
+    names = [module.name for module in pkgutil.iter_modules(commands.__path__)]
     # Typer's own tracebacks can show local variables, and those can hold keys.
     root = typer.Typer(
         callback=_root, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
     )
     for name in [command] if command in names else names:
-        app: typer.Typer = import_module(f"{__name__}.{name}").app
+        app: typer.Typer = import_module(f"{commands.__name__}.{name}").app
+        # An app whose only command has the module's name is that command, such as `check`. Any
+        # other is a group of commands under the module's name, such as `keys`.
         is_group = [entry.name for entry in app.registered_commands] != [name]
         root.add_typer(app, name=name if is_group else None)
     return root

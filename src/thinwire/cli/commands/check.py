@@ -3,11 +3,11 @@ from typing import Annotated
 
 import typer
 
-from thinwire.cli._checking import Job, check_file
-from thinwire.cli._input import STDIN, InputError
-from thinwire.cli._options import ApiVersion, AsJson, Betas, split_lists
-from thinwire.cli._output import EXIT_FAILED, EXIT_USAGE, fail, remark
-from thinwire.cli._report import Format, Report
+from thinwire.cli.input.checking import Job, check_file
+from thinwire.cli.input.options import ApiVersion, AsJson, Betas, split_lists
+from thinwire.cli.input.text import STDIN, InputError
+from thinwire.cli.output.findings import Format, Report
+from thinwire.cli.output.terminal import EXIT_FAILED, EXIT_USAGE, fail, remark
 from thinwire.contract import Policy
 
 app = typer.Typer()

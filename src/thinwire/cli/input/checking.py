@@ -10,10 +10,11 @@ from dataclasses import dataclass
 from tempfile import SpooledTemporaryFile
 from typing import Any, Final
 
-from thinwire.cli._input import Entry, InputFile, Passage
-from thinwire.cli._output import printable, remark, write_file
-from thinwire.cli._places import Locator, rewritten
-from thinwire.cli._report import Report
+from thinwire.cli.input.entries import Entry
+from thinwire.cli.input.passages import InputFile, Passage
+from thinwire.cli.input.places import Locator, rewritten
+from thinwire.cli.output.findings import Report
+from thinwire.cli.output.terminal import printable, remark, write_file
 from thinwire.contract import Change, Finding, Policy, check, check_tools, repair
 from thinwire.contract.edits import apply, put
 from thinwire.contract.tool_lists import repair_tools, tools_path

@@ -9,7 +9,7 @@ from typing import Final
 import msgspec
 import typer
 
-from thinwire.cli._output import counted, print_table, printable, remark
+from thinwire.cli.output.terminal import counted, print_table, printable, remark
 from thinwire.contract import Change, Finding
 
 _SHOWN_PER_RULE: Final = 3

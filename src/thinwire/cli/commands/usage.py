@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Final
 
 import typer
 
-from thinwire.cli._options import CONFIG_FILE, AsJson, ConfigFile, split_lists
-from thinwire.cli._output import fail, print_json, print_table, show
+from thinwire.cli.input.options import CONFIG_FILE, AsJson, ConfigFile, split_lists
+from thinwire.cli.output.terminal import fail, print_json, print_table, show
 from thinwire.models.prices import NANOUSD, TOKEN_COUNTS
 
 if TYPE_CHECKING:

@@ -4,8 +4,16 @@ from typing import Annotated
 
 import typer
 
-from thinwire.cli._options import CONFIG_FILE, AsJson, ConfigFile, split_lists
-from thinwire.cli._output import EXIT_FAILED, counted, fail, print_json, print_table, remark, show
+from thinwire.cli.input.options import CONFIG_FILE, AsJson, ConfigFile, split_lists
+from thinwire.cli.output.terminal import (
+    EXIT_FAILED,
+    counted,
+    fail,
+    print_json,
+    print_table,
+    remark,
+    show,
+)
 
 app = typer.Typer(help="Manage the gateway's service keys.", no_args_is_help=True)
 Name = Annotated[str, typer.Argument(help="The service's name.")]

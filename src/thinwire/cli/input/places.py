@@ -6,7 +6,8 @@ from bisect import bisect_right
 from collections.abc import Iterable
 from typing import Any, Final
 
-from thinwire.cli._input import DECODER, Passage
+from thinwire.cli.input.json_syntax import DECODER
+from thinwire.cli.input.passages import Passage
 
 _FILLER: Final = re.compile(r"[\s,:]*")
 _SURROGATE: Final = re.compile("[\ud800-\udfff]")

@@ -2,8 +2,8 @@ from typing import Annotated
 
 import typer
 
-from thinwire.cli._options import AsJson
-from thinwire.cli._output import EXIT_FAILED, fail, print_json, remark, show
+from thinwire.cli.input.options import AsJson
+from thinwire.cli.output.terminal import EXIT_FAILED, fail, print_json, remark, show
 from thinwire.diagnosis.probe import Probe
 from thinwire.diagnosis.proxy import Examination
 from thinwire.http.destination import Destination

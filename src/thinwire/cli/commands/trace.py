@@ -4,9 +4,10 @@ from typing import Annotated, Any, Final
 
 import typer
 
-from thinwire.cli._input import STDIN, InputError, parse_request, read_request, read_text
-from thinwire.cli._options import ApiVersion, AsJson, BaseUrl, Betas, split_lists
-from thinwire.cli._output import EXIT_FAILED, fail, print_json, show
+from thinwire.cli.input.options import ApiVersion, AsJson, BaseUrl, Betas, split_lists
+from thinwire.cli.input.single import parse_request, read_request
+from thinwire.cli.input.text import STDIN, InputError, read_text
+from thinwire.cli.output.terminal import EXIT_FAILED, fail, print_json, show
 from thinwire.diagnosis.recording import Recording, TimedEvent, record
 from thinwire.diagnosis.saved import read_gzipped, read_saved
 from thinwire.diagnosis.stream import diagnose

@@ -4,9 +4,10 @@ from typing import Annotated, Any, Final
 
 import typer
 
-from thinwire.cli._input import STDIN, parse_request, read_request, read_text
-from thinwire.cli._options import ApiVersion, AsJson, BaseUrl, Betas, split_lists
-from thinwire.cli._output import fail, print_json, printable, remark
+from thinwire.cli.input.options import ApiVersion, AsJson, BaseUrl, Betas, split_lists
+from thinwire.cli.input.single import parse_request, read_request
+from thinwire.cli.input.text import STDIN, read_text
+from thinwire.cli.output.terminal import fail, print_json, printable, remark
 from thinwire.client import Client
 from thinwire.protocol import Message, ToolUseBlock
 from thinwire.protocol.api import LATEST_VERSION, JSONObject

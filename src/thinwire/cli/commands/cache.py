@@ -4,9 +4,12 @@ from typing import Annotated
 import msgspec
 import typer
 
-from thinwire.cli._input import Entry, InputError, InputFile, read_request
-from thinwire.cli._options import AsJson
-from thinwire.cli._output import EXIT_FAILED, EXIT_USAGE, counted, print_json, remark, show
+from thinwire.cli.input.entries import Entry
+from thinwire.cli.input.options import AsJson
+from thinwire.cli.input.passages import InputFile
+from thinwire.cli.input.single import read_request
+from thinwire.cli.input.text import InputError
+from thinwire.cli.output.terminal import EXIT_FAILED, EXIT_USAGE, counted, print_json, remark, show
 from thinwire.contract.bounds import MAX_NESTING, nests_deeper
 from thinwire.contract.cache.explain import Explanation, History
 from thinwire.contract.cache.explain import explain as explain_pair

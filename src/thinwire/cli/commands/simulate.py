@@ -2,8 +2,8 @@ from typing import Annotated
 
 import typer
 
-from thinwire.cli._input import read_json
-from thinwire.cli._output import fail, show
+from thinwire.cli.input.single import read_json
+from thinwire.cli.output.terminal import fail, show
 
 app = typer.Typer()
 PerMinute = Annotated[int | None, typer.Option(min=1, help="A rate limit, for each model.")]

@@ -6,9 +6,9 @@ from typing import Annotated, Final
 import msgspec
 import typer
 
-from thinwire.cli._input import read_json
-from thinwire.cli._options import AsJson
-from thinwire.cli._output import (
+from thinwire.cli.input.options import AsJson
+from thinwire.cli.input.single import read_json
+from thinwire.cli.output.terminal import (
     EXIT_FAILED,
     fail,
     pretty_json,

@@ -2,8 +2,8 @@ from typing import Annotated
 
 import typer
 
-from thinwire.cli._options import AsJson
-from thinwire.cli._output import fail, print_json, print_table, show
+from thinwire.cli.input.options import AsJson
+from thinwire.cli.output.terminal import fail, print_json, print_table, show
 from thinwire.contract.policy import RULES, find_rule
 from thinwire.contract.reference import describe
 

@@ -7,9 +7,10 @@ from typing import Annotated, Any, Final
 
 import typer
 
-from thinwire.cli._input import STDIN, InputError, InputFile, read_text
-from thinwire.cli._options import ApiVersion, AsJson
-from thinwire.cli._output import (
+from thinwire.cli.input.options import ApiVersion, AsJson
+from thinwire.cli.input.passages import InputFile
+from thinwire.cli.input.text import STDIN, InputError, read_text
+from thinwire.cli.output.terminal import (
     EXIT_FAILED,
     EXIT_USAGE,
     counted,

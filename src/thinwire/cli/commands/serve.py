@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
-from thinwire.cli._options import CONFIG_FILE
-from thinwire.cli._output import fail, show
+from thinwire.cli.input.options import CONFIG_FILE
+from thinwire.cli.output.terminal import fail, show
 
 app = typer.Typer()
 
