@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from typing import Any, Final
+from typing import Any, Final, Literal
 
 import msgspec
 
@@ -16,6 +16,8 @@ from thinwire.protocol.sse import PING, encode_event
 
 _MAX_REQUEST_BYTES: Final = 1024 * 1024
 BUFFER_PATIENCE_S: Final = 2.0
+ProbeKind = Literal["reply", "error", "stream", "cut", "error-event"]
+"""How the probe answers: whole, with a 429, or with a stream that is whole, cut or fails."""
 
 
 def _message(**fields: Any) -> dict[str, Any]:
@@ -64,10 +66,10 @@ class Visit:
 
 
 @dataclass
-class Case:
-    """One probe. Its `mark` is in the prompt, where it survives any re-encoding."""
+class ProbeCase:
+    """One request through the proxy, which the probe recognises by the `mark` in its prompt."""
 
-    kind: str
+    kind: ProbeKind
     mark: str = field(default_factory=lambda: f"thinwire-doctor-{secrets.token_hex(8)}")
     visits: list[Visit] = field(default_factory=list)
     opening_seen: threading.Event = field(default_factory=threading.Event)
@@ -78,11 +80,11 @@ class Probe(ThreadingHTTPServer):
     def __init__(self, host: str, port: int) -> None:
         super().__init__((host, port), _Handler)
         self.url = f"http://{host}:{self.server_port}"
-        self.cases: dict[bytes, Case] = {}
+        self.cases: dict[bytes, ProbeCase] = {}
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
 
-    def expect(self, kind: str) -> Case:
-        case = Case(kind)
+    def expect(self, kind: ProbeKind) -> ProbeCase:
+        case = ProbeCase(kind)
         self.cases[case.mark.encode()] = case
         return case
 
@@ -128,7 +130,7 @@ class _Handler(BaseHTTPRequestHandler):
         self._begin(status, framing | headers)
         self.wfile.write(body)
 
-    def _stream(self, case: Case) -> None:
+    def _stream(self, case: ProbeCase) -> None:
         framing = {"transfer-encoding": "chunked"} if self.request_version == "HTTP/1.1" else {}
         self._begin(200, {"content-type": "text/event-stream", **framing})
         self._chunk(OPENING)

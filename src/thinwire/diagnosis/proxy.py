@@ -9,7 +9,7 @@ from typing import Any, Final, NamedTuple
 
 from thinwire.common.errors import AnthropicError
 from thinwire.diagnosis import probe
-from thinwire.diagnosis.probe import Case, Probe
+from thinwire.diagnosis.probe import Probe, ProbeCase, ProbeKind
 from thinwire.diagnosis.recording import Recording, record
 from thinwire.diagnosis.stream import UNBUFFER, UNCOMPRESS
 from thinwire.http.headers import with_headers
@@ -48,7 +48,7 @@ class Examination:
     model: str
     upstream: Probe
 
-    def _body(self, case: Case) -> bytes:
+    def _body(self, case: ProbeCase) -> bytes:
         """Valid, but spelled as no JSON library would spell it."""
         return (
             '{"system":"caf\\u00e9" ,  "max_tokens":1,"context_management":{"edits":[]},\n'
@@ -57,7 +57,7 @@ class Examination:
             f'"messages":[{{"role":"user","content":"{case.mark}"}}]}}'
         ).encode()
 
-    def _send(self, kind: str) -> tuple[Case, Recording]:
+    def _send(self, kind: ProbeKind) -> tuple[ProbeCase, Recording]:
         case, recording = self.upstream.expect(kind), Recording()
         headers = {
             "x-api-key": self.key,
@@ -77,7 +77,7 @@ class Examination:
             recording.end = "broken"
         return case, recording
 
-    def reach(self, wait_s: float) -> tuple[Case, Recording]:
+    def reach(self, wait_s: float) -> tuple[ProbeCase, Recording]:
         """Try until a request comes through to the probe. Raises if none does."""
         give_up_s = time.monotonic() + wait_s
         while True:
@@ -96,14 +96,14 @@ class Examination:
             hint = "Give its key in ANTHROPIC_API_KEY, and a model that it allows with --model."
         return f"The proxy {answer}, and nothing reached the probe. {hint}"
 
-    def verdicts(self, first: tuple[Case, Recording]) -> Iterator[Trial]:
+    def verdicts(self, first: tuple[ProbeCase, Recording]) -> Iterator[Trial]:
         yield from self._of_request(first[0])
         yield from _of_reply(first[1])
         yield from _of_stream(*self._send("stream"))
         yield _of_cut(self._send("cut")[1])
         yield _of_errors(self._send("error-event")[1], self._send("error")[1])
 
-    def _of_request(self, case: Case) -> Iterator[Trial]:
+    def _of_request(self, case: ProbeCase) -> Iterator[Trial]:
         visit, sent = case.visits[0], self._body(case)
         betas = split_betas(",".join(visit.headers.get_all("anthropic-beta", [])))
         missing = ", ".join(beta for beta in _BETAS if beta not in betas)
@@ -126,7 +126,7 @@ def _of_reply(reply: Recording) -> Iterator[Trial]:
     yield Trial("reply headers", problem, "return request-id and every anthropic-* header")
 
 
-def _of_stream(case: Case, stream: Recording) -> Iterator[Trial]:
+def _of_stream(case: ProbeCase, stream: Recording) -> Iterator[Trial]:
     buffered = f"the stream is buffered: no event came for {probe.BUFFER_PATIENCE_S:g} s"
     yield Trial("buffering", buffered if case.was_buffered else None, UNBUFFER)
     is_compressed = stream.headers.get("content-encoding", "identity") != "identity"

@@ -5,6 +5,7 @@ openai.py           converts a Chat Completions request: its settings and tools
 openai_messages.py  converts the messages of a Chat Completions request
 draft.py            holds a request while it is converted, with the list of changes
 code.py             finds calls to the API in Python source, and rewrites those that it safely can
+files.py            finds the Python files under some folders, and takes each through code.py
 syntax.py           reads and edits syntax trees for code.py, keeping their layout and comments
 """
 

@@ -20,7 +20,7 @@ _JSON_NAMES: Final[dict[type, str]] = {dict: "an object", list: "an array", str:
 
 
 class MigrationError(AnthropicError, ValueError):
-    """The input is not a request of the kind that was to be converted."""
+    """The input is missing, or is not the kind of request or source that was to be converted."""
 
 
 class Migration(msgspec.Struct, frozen=True):

@@ -20,6 +20,11 @@ MALFORMED_TURN_CODES: Final = (_MISSING_TURN, _DOUBLED_TURN, _EMPTY_TURN)
 _Turn = tuple[str, str]
 
 
+def is_prompt(request: object) -> bool:
+    """Whether it is a bare prompt or a request with one, and so for `from_prompt` to convert."""
+    return isinstance(request, str) or (isinstance(request, dict) and "prompt" in request)
+
+
 def from_prompt(
     request: object, *, model: str | None = None, version: str = LATEST_VERSION
 ) -> Migration:

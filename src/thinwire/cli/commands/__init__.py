@@ -1,0 +1,20 @@
+"""One module a command. To add a command, add a module that has a Typer `app`.
+
+The modules are found by listing this folder, and only the one that was asked for is imported.
+`thinwire --help` imports them all, and must work on the base install. So a command imports the
+gateway, the simulator and LibCST inside its function.
+
+ask.py       sends one request, and streams the answer
+cache.py     says why the prompt cache missed
+check.py     finds what the API would refuse, and repairs it
+contract.py  records the contract, and says how it has changed
+doctor.py    tests a proxy
+explain.py   shows a rule's page
+keys.py      adds, lists, revokes and audits the gateway's service keys
+migrate.py   converts requests and code to the Messages API
+models.py    lists the models, locks those in use, and watches them for changes
+serve.py     runs the gateway
+simulate.py  runs the simulator
+trace.py     shows a stream's timing, and what is wrong with it
+usage.py     shows spend and budgets
+"""

@@ -1,19 +1,18 @@
-import os
+"""`thinwire ask`: sends one request, and streams the answer."""
+
 import sys
-from typing import Annotated, Any, Final
+from typing import Annotated
 
 import typer
 
 from thinwire.cli.input.options import ApiVersion, AsJson, BaseUrl, Betas, split_lists
-from thinwire.cli.input.single import parse_request, read_request
-from thinwire.cli.input.text import STDIN, read_text
-from thinwire.cli.output.terminal import fail, print_json, printable, remark
+from thinwire.cli.input.prompt import request_to_ask
+from thinwire.cli.output.terminal import print_json, printable, remark
 from thinwire.client import Client
 from thinwire.protocol import Message, ToolUseBlock
-from thinwire.protocol.api import LATEST_VERSION, JSONObject
+from thinwire.protocol.api import LATEST_VERSION
 
 app = typer.Typer()
-_DEFAULTS: Final = {"model": "claude-sonnet-5-5", "max_tokens": 4096}
 
 
 @app.command("ask")
@@ -32,7 +31,8 @@ def ask(
 ) -> None:
     """Send a prompt or a request, stream the answer, and show its tokens and cost."""
     given = {"model": model, "system": system, "max_tokens": max_tokens}
-    request = _request(prompt, file) | {name: v for name, v in given.items() if v is not None}
+    request = request_to_ask(prompt, file)
+    request |= {name: v for name, v in given.items() if v is not None}
     if betas:
         request["betas"] = split_lists(betas)
     client = Client(base_url=base_url, version=api_version or LATEST_VERSION)
@@ -48,27 +48,6 @@ def ask(
     if as_json:
         print_json(message)
     _sum_up(message)
-
-
-def _request(prompt: str | None, file: str | None) -> dict[str, Any]:
-    if prompt and file:
-        fail("give a prompt or --file, not both")
-    if (
-        prompt
-        and prompt.lower().endswith(".json")
-        and (os.path.isfile(prompt) or " " not in prompt)
-    ):
-        file = prompt
-    if file:
-        return dict(read_request(file).request)
-    if prompt in (None, STDIN):
-        prompt = "" if prompt is None and sys.stdin.isatty() else read_text(STDIN)
-        if (piped := parse_request(prompt)) is not None:
-            return piped
-    if not (prompt and prompt.strip()):
-        fail('there is no prompt; try: thinwire ask "Hello"')
-    request: JSONObject = {"messages": [{"role": "user", "content": prompt}]}
-    return _DEFAULTS | request
 
 
 def _sum_up(message: Message) -> None:

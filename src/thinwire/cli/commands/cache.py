@@ -1,22 +1,17 @@
-from collections.abc import Iterator
+"""`thinwire cache`: says why the prompt cache missed."""
+
 from typing import Annotated
 
 import msgspec
 import typer
 
-from thinwire.cli.input.entries import Entry
+from thinwire.cli.input.cache_pairs import pair_of_files, pairs_in_log
 from thinwire.cli.input.options import AsJson
 from thinwire.cli.input.passages import InputFile
-from thinwire.cli.input.single import read_request
-from thinwire.cli.input.text import InputError
 from thinwire.cli.output.terminal import EXIT_FAILED, EXIT_USAGE, counted, print_json, remark, show
-from thinwire.contract.bounds import MAX_NESTING, nests_deeper
-from thinwire.contract.cache.explain import Explanation, History
-from thinwire.contract.cache.explain import explain as explain_pair
-from thinwire.contract.cache.prompt import Prompt, read_prompt
+from thinwire.contract.cache.explain import Explanation
 
 app = typer.Typer(help="Find out why the prompt cache missed.", no_args_is_help=True)
-Case = tuple[str, str, Explanation]
 
 
 @app.command()
@@ -28,42 +23,22 @@ def explain(
     """Say where B stops matching what A cached, and what that costs. Exits 1 on a break."""
     unreadable = 0
     if second:
-        a, b = read_request(first), read_request(second)
-        cases = [(a.name, b.name, explain_pair(_prompt(a), _prompt(b)))]
+        pairs = [pair_of_files(first, second)]
     else:
         with InputFile(first) as file:
-            cases, unreadable = list(_cases(file)), file.unreadable
+            pairs, unreadable = list(pairs_in_log(file)), file.unreadable
     if as_json:
-        print_json([{"earlier": a, "later": b, **msgspec.structs.asdict(e)} for a, b, e in cases])
-    for case in () if as_json else cases:
-        if second or case[2].verdict != "hit":
-            _show(*case)
-    breaks = sum(found.verdict == "break" for *_, found in cases)
+        print_json([{"earlier": a, "later": b, **msgspec.structs.asdict(e)} for a, b, e in pairs])
+    for pair in () if as_json else pairs:
+        if second or pair.found.verdict != "hit":
+            _show(*pair)
+    breaks = sum(found.verdict == "break" for *_, found in pairs)
     if not second:
-        lost = sum(found.lost_usd for *_, found in cases)
+        lost = sum(found.lost_usd for *_, found in pairs)
         remark(
-            f"{counted(len(cases), 'pair')}, {counted(breaks, 'break')}, about ${lost:.4f} lost."
+            f"{counted(len(pairs), 'pair')}, {counted(breaks, 'break')}, about ${lost:.4f} lost."
         )
     raise typer.Exit(EXIT_USAGE if unreadable else EXIT_FAILED if breaks else 0)
-
-
-def _prompt(entry: Entry) -> Prompt:
-    request = entry.request
-    is_request = isinstance(request, dict) and isinstance(request.get("messages"), list)
-    if not is_request or nests_deeper(request, MAX_NESTING):
-        raise InputError(entry.name, "this is not a request; run `thinwire check`", entry.line)
-    return read_prompt(request)
-
-
-def _cases(file: InputFile) -> Iterator[Case]:
-    history, count = History(), 0
-    for entry in file:
-        if entry.endpoint != "count_tokens":
-            count += 1
-            if found := history.add(entry.place, _prompt(entry)):
-                yield found[0], entry.place, found[1]
-    if count < 2:
-        raise InputError(file.name, "give a log of two or more requests, or a second file")
 
 
 def _show(earlier: str, later: str, found: Explanation) -> None:

@@ -1,19 +1,21 @@
+"""`thinwire check`: finds what the API would refuse, and repairs it."""
+
 from enum import StrEnum
 from typing import Annotated
 
 import typer
 
-from thinwire.cli.input.checking import Job, check_file
+from thinwire.cli.input.checking import Job, check_files
 from thinwire.cli.input.options import ApiVersion, AsJson, Betas, split_lists
-from thinwire.cli.input.text import STDIN, InputError
+from thinwire.cli.input.text import STDIN
 from thinwire.cli.output.findings import Format, Report
-from thinwire.cli.output.terminal import EXIT_FAILED, EXIT_USAGE, fail, remark
+from thinwire.cli.output.terminal import EXIT_FAILED, EXIT_USAGE, fail
 from thinwire.contract import Policy
 
 app = typer.Typer()
 
 
-class Endpoint(StrEnum):
+class _Endpoint(StrEnum):
     MESSAGES = "messages"
     COUNT_TOKENS = "count_tokens"
 
@@ -29,7 +31,7 @@ def check(
     model: Annotated[str | None, typer.Option(help="Check as if sent to this model.")] = None,
     api_version: ApiVersion = None,
     betas: Betas = None,
-    endpoint: Annotated[Endpoint | None, typer.Option(help="Default: messages.")] = None,
+    endpoint: Annotated[_Endpoint | None, typer.Option(help="Default: messages.")] = None,
     ignore: Annotated[list[str] | None, typer.Option(help="A rule to skip.")] = None,
     promote: Annotated[list[str] | None, typer.Option(help="A warning to make an error.")] = None,
     house_rule: Annotated[list[str] | None, typer.Option(help="An opt-in rule.")] = None,
@@ -51,17 +53,7 @@ def check(
     )
     given_betas = split_lists(betas) if betas else None
     job = Job(report, policy, model, api_version, given_betas, endpoint, writes, diff, unsafe)
-    all_read = True
-    for name in dict.fromkeys(files):
-        before = report.requests
-        try:
-            is_read = check_file(name, job)
-            if is_read and report.requests == before:
-                raise InputError(name, "holds no request")
-        except InputError as error:
-            remark(f"error: {error}")
-            is_read = False
-        all_read &= is_read
+    all_read = check_files(files, job)
     report.finish(wrote=writes)
     if not all_read:
         raise typer.Exit(EXIT_USAGE)

@@ -1,3 +1,5 @@
+"""`thinwire contract`: records the contract, and says how it has changed."""
+
 import os
 from collections.abc import Iterable
 from pathlib import Path
@@ -7,16 +9,17 @@ import msgspec
 import typer
 
 from thinwire.cli.input.options import AsJson
-from thinwire.cli.input.single import read_json
+from thinwire.cli.input.single import read_document, read_json
+from thinwire.cli.output.files import write_file
 from thinwire.cli.output.terminal import (
     EXIT_FAILED,
     fail,
     pretty_json,
     print_json,
+    print_records,
     remark,
-    show,
-    write_file,
 )
+from thinwire.contract.schemas.compare import Drift
 from thinwire.contract.snapshot import Snapshot, compare, take_snapshot
 from thinwire.integrations.sdk_types import sdk_request_schema
 
@@ -25,17 +28,11 @@ _DEFAULT: Final = "thinwire-contract.json"
 
 
 def _take(folder: Path, tool_files: Iterable[str]) -> Snapshot:
+    """`folder` is the snapshot's. Tool files are named relative to it, so both can be moved."""
     try:
         return take_snapshot({n: read_json(folder / n) for n in tool_files}, sdk_request_schema())
     except ValueError as error:
         fail(str(error))
-
-
-def _read(name: str) -> Snapshot:
-    try:
-        return msgspec.convert(read_json(name), Snapshot)
-    except msgspec.ValidationError as error:
-        fail(f"{name}: not a snapshot that this version can read ({error})")
 
 
 @app.command()
@@ -61,19 +58,20 @@ def diff(
     as_json: AsJson = False,
 ) -> None:
     """Sort what has changed into breaking and compatible. Exits 1 on a breaking change."""
-    before, folder = _read(old), Path(old).parent
+    before, folder = read_document(old, Snapshot, "snapshot"), Path(old).parent
     present = [name for name in before.tools if (folder / name).exists()]
-    after = _read(new) if new else _take(folder, present)
+    after = read_document(new, Snapshot, "snapshot") if new else _take(folder, present)
     try:
         drifts = compare(before, after)
     except RecursionError:
         fail("a schema is nested too deeply to compare")
-    if as_json:
-        print_json([drift._asdict() for drift in drifts])
-    for drift in () if as_json else drifts:
-        show(f"{'breaking' if drift.breaking else 'compatible':10}  {drift.path}: {drift.message}")
+    print_records(drifts, _as_text, as_json=as_json)
     if bool(before.sdk_request) != bool(after.sdk_request):
         remark("Only one side has the official SDK's types, so they were not compared.")
     breaking = sum(drift.breaking for drift in drifts)
     remark(f"{breaking} breaking, {len(drifts) - breaking} compatible.")
     raise typer.Exit(EXIT_FAILED if breaking else 0)
+
+
+def _as_text(drift: Drift) -> str:
+    return f"{'breaking' if drift.breaking else 'compatible':10}  {drift.path}: {drift.message}"

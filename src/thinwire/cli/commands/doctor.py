@@ -1,11 +1,13 @@
+"""`thinwire doctor`: tests a proxy."""
+
 from typing import Annotated
 
 import typer
 
 from thinwire.cli.input.options import AsJson
-from thinwire.cli.output.terminal import EXIT_FAILED, fail, print_json, remark, show
+from thinwire.cli.output.terminal import EXIT_FAILED, fail, print_records, remark
 from thinwire.diagnosis.probe import Probe
-from thinwire.diagnosis.proxy import Examination
+from thinwire.diagnosis.proxy import Examination, Trial
 from thinwire.http.destination import Destination
 from thinwire.platforms import environment
 
@@ -25,7 +27,7 @@ def doctor(
 
     The proxy's key, if it needs one, is taken from ANTHROPIC_API_KEY.
     """
-    Destination(url, None, None)
+    Destination(url, None, None)  # refuses a bad URL before the probe starts to listen
     try:
         probe = Probe(host, port)
     except OSError as error:
@@ -35,8 +37,10 @@ def doctor(
         examination = Examination(url, environment.api_key().strip() or "doctor", model, probe)
         verdicts = list(examination.verdicts(examination.reach(wait)))
         probe.shutdown()
-    if as_json:
-        print_json([verdict._asdict() for verdict in verdicts])
-    for check, problem, remedy in () if as_json else verdicts:
-        show(f"FAIL  {check}: {problem}\n      remedy: {remedy}" if problem else f"ok    {check}")
+    print_records(verdicts, _as_text, as_json=as_json)
     raise typer.Exit(EXIT_FAILED if any(verdict.problem for verdict in verdicts) else 0)
+
+
+def _as_text(verdict: Trial) -> str:
+    check, problem, remedy = verdict
+    return f"FAIL  {check}: {problem}\n      remedy: {remedy}" if problem else f"ok    {check}"

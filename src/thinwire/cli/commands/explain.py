@@ -1,3 +1,5 @@
+"""`thinwire explain`: shows a rule's page."""
+
 from typing import Annotated
 
 import typer

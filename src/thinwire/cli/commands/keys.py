@@ -1,6 +1,6 @@
-import asyncio
-from datetime import UTC, datetime, timedelta
-from typing import Annotated
+"""`thinwire keys`: adds, lists, revokes and audits the gateway's service keys."""
+
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -10,20 +10,24 @@ from thinwire.cli.output.terminal import (
     counted,
     fail,
     print_json,
+    print_records,
     print_table,
     remark,
     show,
 )
 
+if TYPE_CHECKING:
+    from thinwire.gateway.admin.key_list import ListedKey
+
 app = typer.Typer(help="Manage the gateway's service keys.", no_args_is_help=True)
-Name = Annotated[str, typer.Argument(help="The service's name.")]
-Count = Annotated[int | None, typer.Option(help="A limit.")]
-Usd = Annotated[float | None, typer.Option(help="A budget, in dollars.")]
+_Name = Annotated[str, typer.Argument(help="The service's name.")]
+_Limit = Annotated[int | None, typer.Option(help="A limit.")]
+_UsdBudget = Annotated[float | None, typer.Option(help="A budget, in dollars.")]
 
 
 @app.command()
 def add(
-    name: Name,
+    name: _Name,
     config: ConfigFile = CONFIG_FILE,
     models: Annotated[
         list[str] | None, typer.Option("--model", "--models", help="An id or a glob.")
@@ -32,13 +36,13 @@ def add(
         list[str] | None, typer.Option("--allow-ip", "--allow-ips", help="An address or a range.")
     ] = None,
     expires: Annotated[str | None, typer.Option(help="A date or a time, in UTC.")] = None,
-    requests_per_minute: Count = None,
-    input_tokens_per_minute: Count = None,
-    output_tokens_per_minute: Count = None,
-    tokens_per_day: Count = None,
-    tokens_per_month: Count = None,
-    usd_per_day: Usd = None,
-    usd_per_month: Usd = None,
+    requests_per_minute: _Limit = None,
+    input_tokens_per_minute: _Limit = None,
+    output_tokens_per_minute: _Limit = None,
+    tokens_per_day: _Limit = None,
+    tokens_per_month: _Limit = None,
+    usd_per_day: _UsdBudget = None,
+    usd_per_month: _UsdBudget = None,
     check: Annotated[str | None, typer.Option(help="observe, reject, repair or off.")] = None,
     batches: Annotated[bool, typer.Option("--batches", help="Allow batches.")] = False,
     files: Annotated[bool, typer.Option("--files", help="Allow files.")] = False,
@@ -67,27 +71,26 @@ def add(
 
 
 @app.command("list")
-def list_keys(config: ConfigFile = CONFIG_FILE, as_json: AsJson = False) -> None:
+def list_command(config: ConfigFile = CONFIG_FILE, as_json: AsJson = False) -> None:
     """List the keys, and what each may do."""
+    from thinwire.gateway.admin.key_list import list_keys
     from thinwire.gateway.config.file import load_config
 
-    now, listed, rows = datetime.now(UTC), [], []
-    for name, key in load_config(config).keys.items():
-        has_expired = key.expires and key.expires <= now
-        state = "revoked" if key.disabled else "expired" if has_expired else "active"
-        scope = {"models": key.models, "allow_ips": key.allow_ips}
-        listed.append({"key": name, "state": state, "expires": key.expires, **scope, **key.given})
-        scopes = ("any" if items is None else ", ".join(items) for items in scope.values())
-        limits = ", ".join(f"{limit} {value:,.15g}" for limit, value in key.given.items())
-        rows.append((name, state, *scopes, limits or "none", key.expires or "never"))
+    keys = list_keys(load_config(config))
     if as_json:
-        print_json(listed)
+        print_json([key.flattened() for key in keys])
     else:
-        print_table(("Key", "State", "Models", "Addresses", "Limits", "Expires"), rows)
+        print_table(("Key", "State", "Models", "Addresses", "Limits", "Expires"), map(_row, keys))
+
+
+def _row(key: "ListedKey") -> tuple[object, ...]:
+    allowed = ("any" if each is None else ", ".join(each) for each in (key.models, key.allow_ips))
+    limits = ", ".join(f"{limit} {value:,.15g}" for limit, value in key.limits.items())
+    return key.key, key.state, *allowed, limits or "none", key.expires or "never"
 
 
 @app.command()
-def revoke(name: Name, config: ConfigFile = CONFIG_FILE) -> None:
+def revoke(name: _Name, config: ConfigFile = CONFIG_FILE) -> None:
     """Turn a key off. A running gateway follows within a second."""
     from thinwire.gateway.config.key_file import disable_keys
 
@@ -105,21 +108,14 @@ def audit(
 ) -> None:
     """Flag keys that are too broad, expired or idle. Prints nothing if there are none."""
     from thinwire.gateway.admin.key_audit import CODES, audit_keys
-    from thinwire.gateway.admin.reports import read_usage
     from thinwire.gateway.config.file import load_config
     from thinwire.gateway.config.key_file import disable_keys
 
     if unknown := set(split_lists(ignore)).difference(CODES):
         fail(f"there is no concern {min(unknown)!r}; they are {', '.join(CODES)}")
-    settings, now = load_config(config), datetime.now(UTC)
-    first = now.date() - timedelta(idle_days)
-    usage = asyncio.run(read_usage(settings, config.parent, first, now.date()))
-    found = audit_keys(settings, {row.key for row in usage.rows}, now, idle_days)
+    found = audit_keys(load_config(config), config.parent, idle_days)
     concerns = [concern for concern in found if concern.code not in split_lists(ignore)]
-    if as_json:
-        print_json([concern._asdict() for concern in concerns])
-    for concern in () if as_json else concerns:
-        show(f"{concern.key}: {concern.code}: {concern.message}")
+    print_records(concerns, lambda c: f"{c.key}: {c.code}: {c.message}", as_json=as_json)
     if offenders := list(dict.fromkeys(concern.key for concern in concerns)):
         if disable:
             disable_keys(config, offenders)

@@ -1,12 +1,13 @@
+"""`thinwire serve`: runs the gateway."""
+
 import signal
 import sys
 from contextlib import ExitStack
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from thinwire.cli.input.options import CONFIG_FILE
+from thinwire.cli.input.options import OptionalConfigFile, config_or_default
 from thinwire.cli.output.terminal import fail, show
 
 app = typer.Typer()
@@ -14,9 +15,7 @@ app = typer.Typer()
 
 @app.command("serve")
 def serve(
-    config: Annotated[
-        Path | None, typer.Option("--config", "-c", help="Default: thinwire.toml, if it exists.")
-    ] = None,
+    config: OptionalConfigFile = None,
     simulate: Annotated[
         bool, typer.Option("--simulate", help="Use the simulator in place of the upstreams.")
     ] = False,
@@ -29,11 +28,12 @@ def serve(
     from thinwire.gateway import serve as server
     from thinwire.gateway.config.scratch import scratch_config
 
-    if config is None and port is None and CONFIG_FILE.exists():
-        config = CONFIG_FILE
+    if port is None:
+        config = config_or_default(config)
     if config is not None and port is not None:
         fail("--port is for running with no config file; set `listen` in the file")
-    # uvicorn raises the signal again once it has drained. Leave tidily then.
+    # uvicorn catches SIGTERM, finishes the open requests, and then raises the signal again. Python
+    # would die of it at once, so turn it into a normal exit, which removes any scratch config.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     with ExitStack() as stack:
         secret = None

@@ -1,3 +1,5 @@
+"""`thinwire simulate`: runs the simulator."""
+
 from typing import Annotated
 
 import typer
@@ -6,7 +8,7 @@ from thinwire.cli.input.single import read_json
 from thinwire.cli.output.terminal import fail, show
 
 app = typer.Typer()
-PerMinute = Annotated[int | None, typer.Option(min=1, help="A rate limit, for each model.")]
+_PerMinute = Annotated[int | None, typer.Option(min=1, help="A rate limit, for each model.")]
 
 
 @app.command("simulate")
@@ -15,9 +17,9 @@ def simulate(
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
     script: Annotated[str | None, typer.Option(help="A JSON list of replies and faults.")] = None,
     pace: Annotated[float, typer.Option(min=0, help="Seconds between deltas.")] = 0,
-    requests_per_minute: PerMinute = None,
-    input_tokens_per_minute: PerMinute = None,
-    output_tokens_per_minute: PerMinute = None,
+    requests_per_minute: _PerMinute = None,
+    input_tokens_per_minute: _PerMinute = None,
+    output_tokens_per_minute: _PerMinute = None,
 ) -> None:
     """Run the API offline. It takes any key."""
     import uvicorn

@@ -1,6 +1,5 @@
-"""Takes one file through `check` or `repair`, a passage at a time."""
+"""Takes files through `check` or `repair`, a passage at a time."""
 
-import difflib
 import os
 import shutil
 import sys
@@ -13,8 +12,10 @@ from typing import Any, Final
 from thinwire.cli.input.entries import Entry
 from thinwire.cli.input.passages import InputFile, Passage
 from thinwire.cli.input.places import Locator, rewritten
+from thinwire.cli.input.text import InputError
+from thinwire.cli.output.files import print_text_diff, write_file
 from thinwire.cli.output.findings import Report
-from thinwire.cli.output.terminal import printable, remark, write_file
+from thinwire.cli.output.terminal import remark
 from thinwire.contract import Change, Finding, Policy, check, check_tools, repair
 from thinwire.contract.edits import apply, put
 from thinwire.contract.tool_lists import repair_tools, tools_path
@@ -26,6 +27,8 @@ _LONG_FILE_BYTES: Final = 2 * 1024 * 1024
 
 @dataclass(frozen=True)
 class Job:
+    """What `thinwire check` was asked to do. An option that is `None` is left to each request."""
+
     report: Report
     policy: Policy
     model: str | None
@@ -37,15 +40,31 @@ class Job:
     unsafe: bool
 
 
-def check_file(name: str, job: Job) -> bool:
-    """False if a part of the file could not be read."""
+def check_files(names: Sequence[str], job: Job) -> bool:
+    """False if any file, or a part of one, could not be read. The rest are still checked."""
+    all_read = True
+    for name in dict.fromkeys(names):
+        before = job.report.requests
+        try:
+            is_read = _check_file(name, job)
+            if is_read and job.report.requests == before:
+                raise InputError(name, "holds no request")
+        except InputError as error:
+            remark(f"error: {error}")
+            is_read = False
+        all_read &= is_read
+    return all_read
+
+
+def _check_file(name: str, job: Job) -> bool:
     with SpooledTemporaryFile(_SPOOL_BYTES) as fixed:
         changes_before = job.report.changes
         with InputFile(name) as file, _progress(file) as passages:
             for passage in passages:
                 text = _check_passage(passage, job)
                 if job.diff and text != passage.text:
-                    _show_diff(file.name, passage, text)
+                    label = file.name if passage.line == 1 else f"{file.name}:{passage.line}"
+                    print_text_diff(label, passage.text, text)
                 elif job.fix:
                     fixed.write(file.encode(text))
         fixed.seek(0)
@@ -60,6 +79,7 @@ def check_file(name: str, job: Job) -> bool:
 
 @contextmanager
 def _progress(file: InputFile) -> Iterator[Iterator[Passage]]:
+    """The file's passages, with a progress bar if the file is long and stderr is a terminal."""
     size = 0 if file.is_stdin else os.path.getsize(file.name)
     if size < _LONG_FILE_BYTES or not sys.stderr.isatty():
         yield file.passages()
@@ -82,7 +102,7 @@ def _progress(file: InputFile) -> Iterator[Iterator[Passage]]:
 
 
 def _check_passage(passage: Passage, job: Job) -> str:
-    """Gives its text, repaired if that was asked for."""
+    """Reports the passage's findings, and returns its text, repaired if that was asked for."""
     if passage.error:
         remark(f"error: {passage.error}")
     locator, edits = Locator(passage), []
@@ -104,6 +124,7 @@ def _check_passage(passage: Passage, job: Job) -> str:
 
 
 def _check_entry(entry: Entry, job: Job) -> tuple[Any, list[Change], list[Finding]]:
+    """The request after any repairs, the changes that those made, and the findings that remain."""
     request, changes = entry.request, []
     repairs = (job.fix or job.diff) and not entry.captured  # an audit log is never rewritten
     if tools_path(request) is not None:
@@ -124,9 +145,3 @@ def _check_entry(entry: Entry, job: Job) -> tuple[Any, list[Change], list[Findin
         return request, [], check(request, **terms)
     done = repair(request, unsafe=job.unsafe, **terms)
     return done.request, changes + done.changes, done.remaining
-
-
-def _show_diff(name: str, passage: Passage, text: str) -> None:
-    label = name if passage.line == 1 else f"{name}:{passage.line}"
-    old, new = (each.replace("\r\n", "\n").split("\n") for each in (passage.text, text))
-    print(printable("\n".join(difflib.unified_diff(old, new, label, label, lineterm=""))))

@@ -16,6 +16,11 @@ def _known_version(version: str | None) -> str | None:
     return version
 
 
+def config_or_default(path: Path | None) -> Path | None:
+    """The file that an `OptionalConfigFile` stands for, if any."""
+    return path or (CONFIG_FILE if CONFIG_FILE.exists() else None)
+
+
 def split_lists(values: list[str] | None) -> list[str]:
     """An option may be repeated, or given a list with commas."""
     return [name for value in values or () for part in value.split(",") if (name := part.strip())]
@@ -23,6 +28,9 @@ def split_lists(values: list[str] | None) -> list[str]:
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 ConfigFile = Annotated[Path, typer.Option("--config", "-c", help="The gateway's config file.")]
+OptionalConfigFile = Annotated[
+    Path | None, typer.Option("--config", "-c", help="Default: thinwire.toml, if it exists.")
+]
 BaseUrl = Annotated[str | None, typer.Option(help="In place of ANTHROPIC_BASE_URL.")]
 Betas = Annotated[list[str] | None, typer.Option("--beta", help="A beta name. Can be repeated.")]
 ApiVersion = Annotated[

@@ -14,6 +14,8 @@ _SURROGATE: Final = re.compile("[\ud800-\udfff]")
 
 
 class Locator:
+    """Finds paths in one passage. It scans only the objects and arrays that a path enters."""
+
     def __init__(self, passage: Passage) -> None:
         self._passage, self._text = passage, passage.text
         self._line_starts: list[int] = []
@@ -33,7 +35,7 @@ class Locator:
         return self._passage.line + row, len(before) + 1
 
     def _members(self, start: int) -> dict[str, tuple[int, int]]:
-        """Where each member of a container begins, and where its value does."""
+        """For the object or array at `start`: the offsets of each member and of its value."""
         if start not in self._members_at:
             members = self._members_at[start] = {}
             at = self._skip(start + 1)

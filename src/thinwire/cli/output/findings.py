@@ -14,6 +14,7 @@ from thinwire.contract import Change, Finding
 
 _SHOWN_PER_RULE: Final = 3
 Place = tuple[str, int, int]
+"""A file's name, a line and a column."""
 
 
 class Format(StrEnum):
@@ -23,11 +24,17 @@ class Format(StrEnum):
 
 
 def _escaped(text: str, extra: str = "") -> str:
-    """As GitHub's workflow commands need."""
+    """Percent-encodes what would end a GitHub workflow command early, and any of `extra`."""
     return printable(text).translate({ord(c): f"%{ord(c):02X}" for c in "%\r\n" + extra})
 
 
 class Report:
+    """Prints findings as they come, and their totals at the end.
+
+    With `sums_up`, text shows only the first few requests that break each rule, and then a table
+    of the rules. `on_stderr` is for when stdout carries a diff or a repaired file.
+    """
+
     def __init__(self, form: Format, *, sums_up: bool, on_stderr: bool) -> None:
         self._form, self._sums_up, self._on_stderr = form, sums_up, on_stderr
         self.requests = self.refused = self.changes = 0

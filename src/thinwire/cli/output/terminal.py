@@ -1,14 +1,12 @@
-"""Data goes to stdout and remarks to stderr."""
+"""Text, JSON and tables for stdout, remarks for stderr, and the exit statuses."""
 
 import re
 import sys
-from collections.abc import Iterable, Sequence
-from pathlib import Path
-from typing import Final, NoReturn
+from collections.abc import Callable, Iterable, Sequence
+from typing import Final, NamedTuple, NoReturn, TypeVar
 
 import msgspec
 
-from thinwire.common.files import write_atomically
 from thinwire.protocol.encoding import to_json
 
 EXIT_FAILED: Final = 1
@@ -16,6 +14,7 @@ EXIT_FAILED: Final = 1
 EXIT_USAGE: Final = 2
 """Wrong usage, or input that can't be read."""
 
+_Record = TypeVar("_Record", bound=NamedTuple)
 _NUMBER: Final = re.compile(r"~?\$?[\d,.]*[%s]?|-")
 _CONTROLS: Final = {
     code: f"\\x{code:02x}" for code in (*range(32), *range(127, 160)) if chr(code) not in "\n\t"
@@ -39,7 +38,7 @@ def fail(message: str, status: int = EXIT_USAGE) -> NoReturn:
 def pretty_json(value: object) -> bytes:
     try:
         return msgspec.json.format(msgspec.json.encode(value), indent=2) + b"\n"
-    except UnicodeEncodeError:  # half a surrogate pair
+    except UnicodeEncodeError:  # UTF-8 can't hold half of a surrogate pair, so escape it
         return to_json(value) + b"\n"
 
 
@@ -51,6 +50,17 @@ def print_json(value: object) -> None:
 
 def show(text: str = "") -> None:
     print(printable(text), flush=True)
+
+
+def print_records(
+    records: Iterable[_Record], as_text: Callable[[_Record], str], *, as_json: bool
+) -> None:
+    """As one JSON list of objects, or else each as the text that `as_text` gives it."""
+    if as_json:
+        print_json([record._asdict() for record in records])
+    else:
+        for record in records:
+            show(as_text(record))
 
 
 def counted(count: int, noun: str) -> str:
@@ -74,10 +84,3 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
     with console.capture() as captured:
         console.print(table)
     print("\n".join(line.rstrip() for line in captured.get().splitlines()))
-
-
-def write_file(path: str | Path, data: bytes | Iterable[bytes]) -> None:
-    try:
-        write_atomically(path, data)
-    except OSError as error:
-        fail(f"{path}: can't be written: {error.strerror}")

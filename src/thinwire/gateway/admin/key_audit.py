@@ -1,10 +1,13 @@
 """Which keys can do more than they should, or are no longer needed."""
 
-from collections.abc import Collection, Iterator
-from datetime import datetime, timedelta
+import asyncio
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
 from ipaddress import ip_network
+from pathlib import Path
 from typing import NamedTuple
 
+from thinwire.gateway.admin.reports import read_usage
 from thinwire.gateway.config.schema import Config, Key, is_glob
 
 
@@ -17,10 +20,11 @@ class Concern(NamedTuple):
 CODES = ("no-model-scope", "no-ip-range", "no-budget", "wildcard", "expired", "idle")
 
 
-def audit_keys(
-    config: Config, active: Collection[str], now: datetime, idle_days: int
-) -> list[Concern]:
-    """`active` are the keys that sent a message in the last `idle_days`."""
+def audit_keys(config: Config, folder: Path, idle_days: int) -> list[Concern]:
+    """It reads the ledger to see which keys are in use. `folder` is the config file's."""
+    now = datetime.now(UTC)
+    usage = asyncio.run(read_usage(config, folder, now.date() - timedelta(idle_days), now.date()))
+    active = {row.key for row in usage.rows}
     return [
         Concern(name, *concern)
         for name, key in config.keys.items()
@@ -45,5 +49,6 @@ def _concerns(
     if key.expires and key.expires <= now:
         yield "expired", f"it expired on {key.expires.date()}"
     is_new = key.created and now - key.created < timedelta(idle_days)
-    if not (is_active or is_new or key.batches or key.files):  # the ledger sees only messages
+    # The ledger records only messages, so it can't tell if a key for batches or files is idle.
+    if not (is_active or is_new or key.batches or key.files):
         yield "idle", f"it has sent no message in {idle_days} days"

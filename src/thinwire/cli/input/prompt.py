@@ -1,0 +1,34 @@
+"""Makes the request that `thinwire ask` sends, from an argument, a file or stdin."""
+
+import os
+import sys
+from typing import Any, Final
+
+from thinwire.cli.input.single import parse_request, read_request
+from thinwire.cli.input.text import STDIN, read_text
+from thinwire.cli.output.terminal import fail
+from thinwire.protocol.api import JSONObject
+
+_DEFAULTS: Final = {"model": "claude-sonnet-5-5", "max_tokens": 4096}
+
+
+def request_to_ask(prompt: str | None, file: str | None) -> dict[str, Any]:
+    if prompt and file:
+        fail("give a prompt or --file, not both")
+    if prompt and _is_file_name(prompt):
+        file = prompt
+    if file:
+        return dict(read_request(file).request)
+    if prompt in (None, STDIN):
+        prompt = "" if prompt is None and sys.stdin.isatty() else read_text(STDIN)
+        if (piped := parse_request(prompt)) is not None:
+            return piped
+    if not (prompt and prompt.strip()):
+        fail('there is no prompt; try: thinwire ask "Hello"')
+    request: JSONObject = {"messages": [{"role": "user", "content": prompt}]}
+    return _DEFAULTS | request
+
+
+def _is_file_name(prompt: str) -> bool:
+    """A prompt may end in `.json` too, but then it has spaces in it and names no file."""
+    return prompt.lower().endswith(".json") and (os.path.isfile(prompt) or " " not in prompt)
