@@ -1,4 +1,4 @@
-"""How `thinwire usage` shows a month: as tables, or as CSV. It needs the gateway extra."""
+"""How `thinwire usage` shows a month: as tables, or as CSV. It imports the gateway."""
 
 import csv
 import sys
