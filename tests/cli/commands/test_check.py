@@ -1,0 +1,88 @@
+import json
+
+import pytest
+
+from tests.support import wire
+from tests.support.commands import run
+from tests.support.conversations import (
+    assistant,
+    call,
+    chat,
+    closed,
+    result,
+    text,
+    user,
+)
+
+UNANSWERED = chat(user("Hi é"), assistant(call("toolu_7")), user("Well?"))
+LATE = chat(user("Hi é"), assistant(call()), user(text(), result()))
+
+
+def test_a_finding_has_its_place_help_and_fix(save):
+    file = save("r.json", UNANSWERED, indent=2)
+    done = run("check", file)
+    assert (done.returncode, done.stdout) == (
+        1,
+        'error[missing-tool-result] tool call "toolu_7" has no result\n'
+        f"  at messages.1.content.0, {file}:12:9\n"
+        "  help: put its tool_result first in messages.2\n"
+        "  fix (unsafe): insert an error result\n\n",
+    )
+    annotation = run("check", file, "--format", "github").stdout
+    assert annotation.startswith(f"::error file={file},line=12,col=9,title=missing-tool-result::")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_fix_keeps_the_files_style_and_its_other_lines(tmp_path, encoding):
+    good, file = (
+        '{ "model":"claude-opus-5", "max_tokens":1,"messages":[{"role":"user","content":"a"}]}',
+        tmp_path / "log",
+    )
+
+    def content(request):
+        return f"{good}\r\n{json.dumps(request, ensure_ascii=False)}\r\n{{broken\r\n".encode(
+            encoding
+        )
+
+    file.write_bytes(content(LATE))
+    assert "+{" in run("check", file, "--diff").stdout
+    assert file.read_bytes() == content(LATE)
+    done = run("check", file, "--fix")
+    assert file.read_bytes() == content(chat(*LATE["messages"][:2], user(result(), text())))
+    assert (done.returncode, "log:3: not valid JSON" in done.stderr) == (2, True)
+
+
+def test_fix_from_stdin_writes_only_the_request():
+    done = run("check", "-", "--fix", "--unsafe", stdin=json.dumps(UNANSWERED))
+    assert (done.returncode, json.loads(done.stdout)["messages"][2]["content"][1]) == (
+        0,
+        text("Well?"),
+    )
+
+
+def test_a_rehearsal_sums_up_by_rule(save):
+    old = wire.request(model="claude-sonnet-4-6")
+    log = save(
+        "log.jsonl",
+        *[old | {"temperature": 0.2}] * 9,
+        old,
+        chat(user("a"), assistant("b"), model="m"),
+    )
+    done = run("check", log, "--model", "claude-opus-5-5", "--api-version", "2023-06-01")
+    rows = [line.split()[:3] for line in done.stdout.splitlines()[-2:]]
+    assert rows == [["unsupported-sampling", "error", "9"], ["unsupported-prefill", "error", "1"]]
+    assert "would refuse 10 of them" in done.stderr
+
+
+def test_an_mcp_listing_is_checked_and_fixed_in_its_own_form(save):
+    entry = {"name": "a.b", "title": "Kept", "inputSchema": {"type": "object", "oneOf": [closed()]}}
+    file = save("tools.json", {"jsonrpc": "2.0", "result": {"tools": [entry]}})
+    paths = [finding["path"] for finding in json.loads(run("check", file, "--json").stdout)]
+    assert paths == ["result.tools.0.name", "result.tools.0.inputSchema.oneOf"]
+    assert run("check", file, "--fix", "--unsafe").returncode == 0
+    (fixed,) = json.loads(file.read_text())["result"]["tools"]
+    assert (fixed["name"], fixed["title"], "oneOf" in fixed["inputSchema"]) == (
+        "a_b",
+        "Kept",
+        False,
+    )

@@ -1,0 +1,58 @@
+import json
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from tests.support import wire
+from tests.support.commands import run
+from tests.support.gateway import sha256
+from thinwire.gateway.config.file import load_config
+
+HASH = f'sha256 = "{"a" * 64}"'
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_keys_are_edited_with_the_files_comments_kept(tmp_path, encoding):
+    path, original = tmp_path / "c.toml", f"# Café\r\n[keys.old]  # theirs\r\n{HASH}\r\n"
+    path.write_bytes(original.encode(encoding))
+    added = run("keys", "add", "a.b", "-c", path, "--model", "x,y", "--usd-per-day", "2.5")
+    text = path.read_bytes().decode(encoding)
+    assert (text.startswith(original), added.stdout.strip() in text) == (True, False)
+    key = load_config(path).keys["a.b"]
+    assert (key.sha256, key.models, key.usd_per_day) == (
+        sha256(added.stdout.strip()),
+        ("x", "y"),
+        2.5,
+    )
+
+
+def test_keys_added_at_once_are_all_kept_and_a_bad_one_changes_nothing(tmp_path):
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(lambda name: run("keys", "add", name, cwd=tmp_path), "abc"))
+    bad = run("keys", "add", "d", "--batches", "--usd-per-day", "1", cwd=tmp_path)
+    assert (bad.returncode, "aren't metered" in bad.stderr) == (2, True)
+    run("keys", "revoke", "b", cwd=tmp_path)
+    listed = json.loads(run("keys", "list", "--json", cwd=tmp_path).stdout)
+    assert {key["key"]: key["state"] for key in listed} == {
+        "a": "active",
+        "b": "revoked",
+        "c": "active",
+    }
+
+
+def test_audit_flags_and_disables_loose_keys(new_gateway, simulator):
+    tight = {"models": [wire.MODEL], "allow_ips": ["127.0.0.1"], "usd_per_day": 1}
+    others = {
+        "loose": {"sha256": "a" * 64},
+        "stale": {"sha256": "b" * 64, **tight, "models": ["claude-*"], "expires": "2020-01-01"},
+    }
+    gateway = new_gateway().configure(simulator.url, key=tight, keys=others)
+    gateway.send()
+    config = ("--config", gateway.config)
+    audited = run("keys", "audit", *config, "--json", "--disable")
+    assert [(each["key"], each["code"]) for each in json.loads(audited.stdout)] == [
+        *(("loose", code) for code in ("no-model-scope", "no-ip-range", "no-budget", "idle")),
+        *(("stale", code) for code in ("wildcard", "expired", "idle")),
+    ]
+    again = run("keys", "audit", *config)
+    assert (audited.returncode, again.returncode, again.stdout) == (1, 0, "")
