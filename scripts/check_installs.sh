@@ -21,6 +21,9 @@ for source in "file://$wheel" "git+file://localhost$root"; do
   venv/bin/thinwire --help >/dev/null
   venv/bin/thinwire check request.json
   venv/bin/thinwire models list --offline | grep -c claude-opus-5
+  echo 'version = 1' >reports.toml
+  venv/bin/thinwire usage --config reports.toml >/dev/null
+  venv/bin/thinwire keys list --config reports.toml >/dev/null
   venv/bin/python -c 'import thinwire; thinwire.Client(api_key="k"); thinwire.AsyncClient(api_key="k")'
   for command in serve simulate "keys add a" "migrate code ."; do
     { venv/bin/thinwire $command 2>&1 || true; } | grep -x 'error: this needs the .* extra: install .*'

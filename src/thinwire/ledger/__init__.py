@@ -9,6 +9,7 @@ id is remembered until the gateway confirms that it has heard so, so a retry nev
 limits.py     the kinds of limit, and how much of one a request needs
 periods.py    hours, days and months
 records.py    what goes in and what comes out
+errors.py     what a ledger raises
 base.py       the `Ledger` interface
 sqlite/       the store for one machine
 redis/        the store that replicas share

@@ -7,9 +7,15 @@ import anthropic
 import pytest
 
 from tests.support import wire
+from tests.support.upstream import json_reply
 
 OTHER = "claude-opus-5-5"
 ADVISOR = {"type": "advisor_20260301", "name": "advisor", "model": OTHER}
+
+
+@pytest.fixture(autouse=True)
+def answers(upstream):
+    upstream.default = lambda _: json_reply(wire.message())
 
 
 @pytest.mark.parametrize("check", ["observe", "off"])

@@ -2,9 +2,16 @@
 
 import threading
 
+import pytest
+
 from tests.support import wire
 from tests.support.commands import eventually, run
-from tests.support.upstream import stream_reply
+from tests.support.upstream import json_reply, stream_reply
+
+
+@pytest.fixture(autouse=True)
+def answers(upstream):
+    upstream.default = lambda _: json_reply(wire.message())
 
 
 def test_changes_are_picked_up_without_dropping_a_stream(gateway, upstream):

@@ -2,6 +2,14 @@
 
 import pytest
 
+from tests.support import wire
+from tests.support.upstream import json_reply
+
+
+@pytest.fixture(autouse=True)
+def answers(upstream):
+    upstream.default = lambda _: json_reply(wire.message())
+
 
 @pytest.mark.parametrize(
     ("key", "headers", "status", "words"),

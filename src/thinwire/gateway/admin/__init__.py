@@ -1,7 +1,9 @@
 """What operators read. None of it is on a request's path.
 
-app.py           the admin port: its token, `/metrics` and the status page
-status_page.py   fills in status.html
-reports.py       spend and budgets from the ledger, for that page and for the commands
-key_audit.py     keys that can do more than they should
+app.py             the admin port: its token, `/metrics` and the status page
+status_page.py     fills in status.html
+reports.py         spend and budgets from the ledger, for that page and for the commands
+monthly_usage.py   a month's spend by key, model or day
+key_list.py        each key's state, and what it may do
+key_audit.py       keys that can do more than they should
 """
