@@ -26,12 +26,11 @@ from thinwire.gateway.upstream.outgoing import request_for
 from thinwire.gateway.upstream.relay import finish, relay
 from thinwire.gateway.upstream.send import Attempts
 from thinwire.http.failures import TransportError
-from thinwire.http.headers import response_info
 from thinwire.ledger import open_ledger
 from thinwire.ledger.periods import periods_of
 from thinwire.ledger.records import TOTAL, Balance
 from thinwire.models.prices import Cost
-from thinwire.protocol import APIConnectionError, APITimeoutError
+from thinwire.protocol import APIConnectionError, APITimeoutError, ResponseInfo
 from thinwire.telemetry.metrics import Metrics
 
 pytestmark = pytest.mark.anyio
@@ -49,7 +48,7 @@ class Wire:
     """A transport, and its one response: these chunks, of which an exception is raised."""
 
     raw_headers = ((b"content-type", b"text/event-stream"), (b"set-cookie", b"a=b"))
-    info = response_info(200, [("content-type", "text/event-stream")])
+    info = ResponseInfo(200, {"content-type": "text/event-stream"})
 
     def __init__(self, *chunks, failure=None):
         self._chunks, self._failure, self.is_closed = list(chunks), failure, False
@@ -117,7 +116,7 @@ async def answer_from(transport, watcher, meter):
     config = watcher.current
     request = request_for(config.upstreams[0], await admitted(watcher), b"{}", {})
     options = {"may_download": False, "may_fail_over": lambda: False}
-    return await attempt(config.upstreams[0], transport, request, config.settings, meter, **options)
+    return await attempt(config.upstreams[0], transport, request, config, meter, **options)
 
 
 async def test_a_stranger_is_identified_by_address_and_then_refused(watcher):
@@ -187,6 +186,13 @@ async def test_only_a_late_upstream_may_bill_for_no_answer(watcher, failure, sta
     with pytest.raises(Unreachable) as caught:
         await answer_from(Wire(failure=failure), watcher, meter)
     assert (caught.value.status, meter.is_billable) == (status, may_bill)
+
+
+async def test_an_answer_that_has_been_read_is_closed_even_if_it_is_never_relayed(watcher):
+    transport = Wire(b"{}")
+    transport.info = ResponseInfo(529, {})
+    answer = await answer_from(transport, watcher, Meter())
+    assert (answer.body, answer.is_upstream_fault, transport.is_closed) == (b"{}", True, True)
 
 
 @pytest.mark.parametrize(

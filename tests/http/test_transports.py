@@ -1,10 +1,8 @@
 """Both transports, through the two clients."""
 
-import ssl
 from base64 import b64encode
 
 import pytest
-import trustme
 
 import thinwire
 from tests.support import wire
@@ -37,14 +35,10 @@ def test_a_proxy_is_used(connect, upstream, second_upstream, monkeypatch):
 
 
 def test_a_private_ca_is_trusted_only_when_named(connect, tmp_path):
-    authority, context = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
-    authority.issue_cert("127.0.0.1").configure_cert(context)
-    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
-    server = Upstream()
-    server.socket = context.wrap_socket(server.socket, server_side=True)
-    url = server.url.replace("http", "https")
-    with server:
+    with Upstream().use_tls(tmp_path / "ca.pem") as server:
         server.script(json_reply(wire.message()))
         with pytest.raises(thinwire.APIConnectionError, match="ca_file"):
-            connect(url, max_retries=0).messages.create(**wire.request())
-        assert connect(url, ca_file=tmp_path / "ca.pem").messages.create(**wire.request()).text
+            connect(server.url, max_retries=0).messages.create(**wire.request())
+        assert (
+            connect(server.url, ca_file=tmp_path / "ca.pem").messages.create(**wire.request()).text
+        )

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.support import wire
-from tests.support.commands import eventually, run
+from tests.support.commands import eventually, free_port, run
 from tests.support.upstream import json_reply, stream_reply
 
 ONE_DOLLAR = wire.request(max_tokens=100_000)
@@ -112,3 +112,22 @@ def test_the_first_release_refuses_a_file_that_has_been_upgraded(
     new = new_gateway().configure(upstream.url)
     refused = run("usage", "--config", new.config, env=first_release)
     assert (refused.returncode, "a newer thinwire wrote it" in refused.stderr) == (2, True)
+
+
+def test_an_old_replica_that_joins_later_adds_to_a_rate_and_does_not_reset_it(
+    new_gateway, redis_server, upstream, first_release
+):
+    upstream.default = lambda _: dollar_reply()
+    shared = {"name": "both", "secret": "s", "key": {"requests_per_minute": 3}}
+    old = new_gateway(ledger=redis_server.url, env=first_release).configure(upstream.url, **shared)
+    new = new_gateway(ledger=redis_server.url).configure(upstream.url, **shared)
+    assert [each.send().status for each in (new, new, old, new)] == [200, 200, 200, 429]
+
+
+def test_a_start_that_fails_leaves_the_file_to_the_first_release(
+    new_gateway, upstream, first_release
+):
+    old = new_gateway(env=first_release, listen=f"127.0.0.1:{free_port()}").configure(upstream.url)
+    failed = run("serve", "--config", old.config, env={"UPSTREAM_KEY": "k"})
+    assert (failed.returncode, "Can't listen" in failed.stderr) == (2, True)
+    assert run("usage", "--config", old.config, env=first_release).returncode == 0

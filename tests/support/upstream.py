@@ -3,12 +3,15 @@
 import json
 import select
 import socket
+import ssl
 import threading
 from collections import deque
 from contextlib import suppress
 from dataclasses import dataclass, field
 from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import trustme
 
 DROP = object()
 """As a part of a reply: close the connection without ending the body."""
@@ -73,6 +76,15 @@ class Upstream(ThreadingHTTPServer):
 
     def script(self, *replies):
         self.replies.extend(replies)
+
+    def use_tls(self, ca_file):
+        """Serve HTTPS under a new authority, whose certificate is written to `ca_file`."""
+        authority, context = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+        authority.issue_cert("127.0.0.1").configure_cert(context)
+        authority.cert_pem.write_to_path(ca_file)
+        self.socket = context.wrap_socket(self.socket, server_side=True)
+        self.url = self.url.replace("http", "https")
+        return self
 
     def drop_connections(self):
         for connection in list(self.connections):

@@ -26,7 +26,7 @@ class ModelSource:
         self._folder = config_path.parent if config_path else Path()
         self._prices, self._client = PriceList(), Client(base_url=base_url)
         if config_path:
-            from thinwire.gateway.config.active import secret_from
+            from thinwire.gateway.config.active import api_key_of
             from thinwire.gateway.config.file import load_config
 
             self._config = config = load_config(config_path)
@@ -34,7 +34,7 @@ class ModelSource:
             if base_url is None:
                 self._client = Client(
                     base_url=open_platform(upstream, "").base_url,
-                    api_key=secret_from(upstream.api_key_env, "api_key_env"),
+                    api_key=api_key_of(upstream),
                     default_headers={"anthropic-workspace-id": upstream.workspace_id},
                     proxy=upstream.proxy or "",
                 )

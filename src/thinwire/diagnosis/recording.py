@@ -9,6 +9,7 @@ from thinwire.http.blocking import run_blocking
 from thinwire.http.deadlines import Deadlines, Timeout
 from thinwire.http.destination import Destination
 from thinwire.http.failures import TransportError
+from thinwire.http.headers import with_plain_headers
 from thinwire.http.transport import Request
 from thinwire.http.urllib3_transport import Urllib3Transport
 from thinwire.protocol.sse import Framer, parse_frames
@@ -62,7 +63,8 @@ def record(
             raise failure.error from None
         recording.end = "silent"
         return
-    recording.status, recording.headers = response.info.status_code, response.info.headers
+    info = with_plain_headers(response.info)
+    recording.status, recording.headers = info.status_code, info.headers
     try:
         yield []
         while chunk := run_blocking(response.read()):

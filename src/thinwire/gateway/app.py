@@ -20,6 +20,7 @@ from thinwire.gateway.observe.audit import AuditLog
 from thinwire.gateway.observe.recorder import Recorder
 from thinwire.gateway.pipeline import Worker, handle
 from thinwire.gateway.server.arrival import arrival_of
+from thinwire.gateway.server.connection import CONNECTION
 from thinwire.gateway.server.receiver import Receiver
 from thinwire.gateway.server.responder import Responder
 from thinwire.gateway.upstream.send import Sender
@@ -56,8 +57,8 @@ class Gateway:
         elif asgi["server"][1] == self._admin_port:
             await self._admin(asgi, receive, send)
         else:
-            arrival = arrival_of(asgi)
-            await handle(arrival, Receiver(receive), Responder(send, arrival.id), self._worker)
+            arrival, receiver = arrival_of(asgi), Receiver(receive, asgi["state"][CONNECTION])
+            await handle(arrival, receiver, Responder(send, arrival.id), self._worker)
 
     async def _answer_probe(self, path: bytes, responder: Responder) -> None:
         budgets = self._worker.watcher.current.settings.budgets

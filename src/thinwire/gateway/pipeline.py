@@ -57,7 +57,7 @@ async def handle(
         # Admit.
         route = permitted_route(arrival, key)
         await intake.read(arrival, receiver, route, config.settings.capacity)
-        receiver.on_disconnect(responder.abandon)
+        receiver.on_disconnect(responder.abandon)  # which cancels this task
         inspection, intake.body = await worker.inspector.inspect(arrival, intake.body, key.vetting)
         responder.extra_headers = inspection.headers()
         admitted = admit(arrival, caller, key, route, inspection)
@@ -70,9 +70,12 @@ async def handle(
             answer = await worker.sender.send(admitted, intake.body, trace, config, attempts)
             if not key.settings.capture:
                 intake.drop_body()
-            # Relay, all but the last bytes.
+            # Relay all but the last bytes. The usage that passes is noted in `attempts.meter`.
             tail = await relay(answer, admitted, responder, config, worker.metrics)
             ending = tail.ending
+        except BaseException:
+            receiver.close()  # so that a caller who leaves now can't hide what went wrong
+            raise
         finally:
             # Settle: exactly once, whatever happened, and before the caller has the whole reply.
             if held:
@@ -80,7 +83,6 @@ async def handle(
                 await settle(held, cost, attempts.meter, worker.bookkeeper)
         await finish(answer, tail, responder)
     except (Exception, asyncio.CancelledError) as error:
-        receiver.close()
         failure = failure_of(error, ending, responder)
         ending, refusal = failure.ending, failure.refusal
         if failure.error:

@@ -48,7 +48,6 @@ def serve(path: Path, *, simulate: bool, workers: int, ready: Callable[[Addresse
 
             simulator_url = stack.enter_context(Simulator().serve()).url
         config = ConfigWatcher(path, simulator_url).current.settings
-        asyncio.run(open_ledger(config.ledger, folder=path.parent).close())
         if config.audit_log:
             AuditLog.check_path(path.parent / config.audit_log)
         if config.admin_token_env:
@@ -58,6 +57,8 @@ def serve(path: Path, *, simulate: bool, workers: int, ready: Callable[[Addresse
 
         places = filter(None, (config.listen, config.admin_listen))
         sockets = [stack.enter_context(listen(*address("listen", place))) for place in places]
+        # Last, since opening a ledger may upgrade it, which a start that then fails must not do.
+        asyncio.run(open_ledger(config.ledger, folder=path.parent).close())
         admin = sockets[1] if config.admin_listen else None
         settings = server_config(
             partial(

@@ -14,9 +14,10 @@ from yarl import URL
 
 from thinwire.http.deadlines import Deadlines
 from thinwire.http.destination import Destination
-from thinwire.http.headers import RawHeaders, response_info
+from thinwire.http.headers import RawHeaders
 from thinwire.http.transport import Request, Response, socket_options
 from thinwire.http.watchdog import Watchdog
+from thinwire.protocol.headers import ResponseInfo
 
 _FAILURES: Final = (aiohttp.ClientError, HttpProcessingError, OSError)
 _LARGE_BODY_BYTES: Final = 1024 * 1024
@@ -36,7 +37,8 @@ class AiohttpTransport:
         loop, destination, headers = asyncio.get_running_loop(), self._destination, request.headers
         session, _ = self._sessions.get(loop) or await self._open_session(loop)
         if destination.is_forwarded:
-            headers = [*headers, *destination.proxy_headers.items()]
+            login = destination.proxy_headers
+            headers = [*(pair for pair in headers if pair[0] not in login), *login.items()]
         try:
             async with asyncio.timeout(deadlines.wait_s()) as limit:
                 response = await session.request(
@@ -78,7 +80,7 @@ class _Response:
     def __init__(
         self, response: aiohttp.ClientResponse, destination: Destination, deadlines: Deadlines
     ) -> None:
-        self.info = response_info(response.status, response.headers.items())
+        self.info = ResponseInfo(response.status, response.headers)
         self._response, self._content = response, response.content
         self._destination, self._deadlines = destination, deadlines
         self._watchdog = Watchdog()

@@ -60,7 +60,8 @@ class Deadlines:
         """From now on a read may wait only this long: by default, the timeout's `idle_s`."""
         self._idle_s = seconds or self.timeout.idle_s or inf
 
-    def got_first_byte(self) -> None:
+    def end_first_byte_wait(self) -> None:
+        """The first-byte deadline no longer applies to this attempt."""
         self._first_byte_due = inf
 
     def end_within(self, seconds: float) -> None:

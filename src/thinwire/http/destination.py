@@ -4,7 +4,7 @@ import os
 from base64 import b64encode
 from functools import cached_property
 from typing import TYPE_CHECKING
-from urllib.parse import SplitResult, quote, unquote, urlsplit
+from urllib.parse import SplitResult, quote, unquote_to_bytes, urlsplit
 
 from thinwire.common.errors import AnthropicError
 from thinwire.http.failures import TransportError
@@ -37,7 +37,7 @@ class Destination:
             via = _split(proxy if "://" in proxy else f"http://{proxy}", "The proxy")
             self.proxy = f"{via.scheme}://{via.netloc.rpartition('@')[2]}"
             if via.username is not None:
-                login = unquote(f"{via.username}:{via.password or ''}").encode()
+                login = unquote_to_bytes(f"{via.username}:{via.password or ''}")
                 self.proxy_headers["proxy-authorization"] = f"Basic {b64encode(login).decode()}"
 
         # Plain HTTP is handed to a proxy as a request, so each one carries the proxy's login.
@@ -50,9 +50,11 @@ class Destination:
         import ssl
 
         try:
-            return ssl.create_default_context(cafile=self._ca_file)
+            context = ssl.create_default_context(cafile=self._ca_file)
         except OSError as error:
             raise AnthropicError(f"Can't load ca_file {self._ca_file}: {error}") from error
+        context.set_alpn_protocols(["http/1.1"])
+        return context
 
     def failure(self, cause: BaseException, *, was_sent: bool = True) -> TransportError:
         via = f" through the proxy {self.proxy}" if self.proxy else ""

@@ -1,7 +1,7 @@
 """Request headers that are safe to send, and response headers that are easy to read."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any, Final
 
 from thinwire.common.errors import AnthropicError
@@ -48,5 +48,7 @@ class Headers(dict[str, str]):
         return super().get(name.lower(), default)
 
 
-def response_info(status: int, headers: Iterable[tuple[str, str]]) -> ResponseInfo:
-    return ResponseInfo(status, Headers({name.lower(): value for name, value in headers}))
+def with_plain_headers(info: ResponseInfo) -> ResponseInfo:
+    """A copy that is fit to show a user: it has a dict, whichever library made the response."""
+    lowered = {name.lower(): value for name, value in info.headers.items()}
+    return ResponseInfo(info.status_code, Headers(lowered))

@@ -27,6 +27,7 @@ class Request(msgspec.Struct, frozen=True):
 
 class Response(Protocol):
     info: ResponseInfo
+    """Its headers are the library's own mapping, which finds a name in any case."""
 
     @property
     def raw_headers(self) -> RawHeaders:

@@ -20,8 +20,9 @@ from urllib3.exceptions import HTTPError, NewConnectionError
 from thinwire.http.deadlines import Deadlines
 from thinwire.http.destination import Destination
 from thinwire.http.failures import TransportError
-from thinwire.http.headers import RawHeaders, response_info
+from thinwire.http.headers import RawHeaders
 from thinwire.http.transport import Request, Response, socket_options
+from thinwire.protocol.headers import ResponseInfo
 
 _MAX_IDLE_CONNECTIONS: Final = 1000
 _READ_BYTES: Final = 64 * 1024
@@ -130,7 +131,7 @@ class _Response:
     def __init__(
         self, response: urllib3.BaseHTTPResponse, destination: Destination, deadlines: Deadlines
     ) -> None:
-        self.info = response_info(response.status, response.headers.items())
+        self.info = ResponseInfo(response.status, response.headers)
         self._response, self._destination, self._deadlines = response, destination, deadlines
         self._reading = threading.RLock()
 

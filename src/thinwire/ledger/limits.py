@@ -4,9 +4,9 @@ A limit's name is `UNIT_per_PERIOD`. One for a day or a month is a *budget*: it 
 the scope's `Balance`, and starts again with the period. One for a minute is a *rate*: a bucket
 that fills with each request and drains steadily.
 
-A field that is added to `Limits` is at once a setting of each key and of `[total]`, and gets its
-429, its metrics and its bar on the status page. A new unit also needs a case in `claim_of`, and a
-new period needs one in `periods.py` and in both stores.
+To add a kind, add its field to `Limits`. It is then a setting of each key and of `[total]`, and has
+its 429, its metrics and its bar on the status page. If the stores can't count its unit in its
+period, this module fails to import, and `_STORES_CAN_COUNT` says what to teach them.
 """
 
 from collections.abc import Sequence
@@ -25,6 +25,23 @@ _Usd = Annotated[float, msgspec.Meta(ge=0, le=9_000_000)]  # Lua is exact up to 
 # A token rate admits a request while a tenth of it is free. It can't ask for room for the whole
 # input, most of which may turn out to be cache reads, which don't count.
 _RATE_HEADROOM: Final = 10
+
+_COUNTER_OF_UNIT: Final = {"tokens": "tokens", "usd": "nanousd"}
+"""For each unit of a budget, the field of `Balance`, and of `Hold`, that counts it."""
+_STORES_CAN_COUNT: Final = {
+    "minute": ("requests", "input_tokens", "output_tokens"),
+    "day": tuple(_COUNTER_OF_UNIT),
+    "month": tuple(_COUNTER_OF_UNIT),
+}
+"""The units that the stores keep for each period.
+
+- A new unit for a rate needs a case in `claim_of`, and in `settlement_of` if it is an estimate.
+- A new unit for a budget needs fields in `Balance` and `Hold`, which changes the stored format. Add
+  them to sqlite/schema.sql (with an upgrade), sqlite/store.py, and the three Lua files that name
+  `held_tokens`: books, reserve and settle.
+- A new period needs a name that no other period has, in `periods.py` and in redis/common.lua, and
+  a place in `_add_to_balances` in sqlite/store.py.
+"""
 
 
 class Limits(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -65,21 +82,37 @@ class Cap(NamedTuple):
     def is_rate(self) -> bool:
         return self.period == "minute"
 
+    @property
+    def counter(self) -> str:
+        """What a store counts it in: a budget's field of `Balance`, or a rate's bucket."""
+        return _COUNTER_OF_UNIT.get(self.unit, self.unit)
+
+
+def _unit_and_period(name: str) -> tuple[str, Period]:
+    unit, _, period = name.partition("_per_")
+    if unit not in _STORES_CAN_COUNT.get(period, ()):
+        raise NotImplementedError(f"The stores can't count {name}: see _STORES_CAN_COUNT.")
+    return unit, cast(Period, period)
+
+
+_KINDS: Final = {name: _unit_and_period(name) for name in Limits.__struct_fields__}
+
 
 def caps_of(scope: str, limits: Limits) -> tuple[Cap, ...]:
     caps = []
     for name, limit in limits.given.items():
-        unit, _, period = name.partition("_per_")
-        whole = round(limit * NANOUSD) if unit == "usd" else int(limit)
-        caps.append(Cap(scope, unit, cast(Period, period), whole))
+        unit, period = _KINDS[name]
+        caps.append(
+            Cap(scope, unit, period, round(limit * NANOUSD) if unit == "usd" else int(limit))
+        )
     return tuple(caps)
 
 
 class Claim(msgspec.Struct, frozen=True):
-    """What one request asks of one cap. It has the cap's fields, as a store's script needs them."""
+    """What one request asks of one cap. It is all that a store needs to know of either."""
 
     scope: str
-    unit: str
+    counter: str
     period: Period
     limit: int
     need: int
@@ -91,13 +124,15 @@ class Claim(msgspec.Struct, frozen=True):
 def claim_of(cap: Cap, hold: Hold) -> Claim:
     if cap.scope not in hold.scopes:
         raise ValueError(f"A hold that doesn't name {cap.scope!r} would never fill its limit.")
+    counter = cap.counter
     if not cap.is_rate:
-        return Claim(*cap, need=hold.nanousd if cap.unit == "usd" else hold.tokens)
-    if cap.unit == "requests":
-        return Claim(*cap, need=1, take=1)
-    need = max(min(hold.tokens, cap.limit // _RATE_HEADROOM), 1)
-    take = min(hold.input_tokens, cap.limit) if cap.unit == "input_tokens" else 0
-    return Claim(*cap, need=need, take=take)
+        need, take = getattr(hold, counter), 0
+    elif cap.unit == "requests":
+        need, take = 1, 1
+    else:
+        need = max(min(hold.tokens, cap.limit // _RATE_HEADROOM), 1)
+        take = min(hold.input_tokens, cap.limit) if cap.unit == "input_tokens" else 0
+    return Claim(cap.scope, counter, cap.period, cap.limit, need, take)
 
 
 def settlement_of(hold: Hold, caps: Sequence[Cap], model: str, spend: Spend) -> Settlement:
@@ -107,7 +142,7 @@ def settlement_of(hold: Hold, caps: Sequence[Cap], model: str, spend: Spend) -> 
         "output_tokens": spend.output_tokens,
     }
     rates = [
-        RateCorrection(cap.scope, cap.unit, actual[cap.unit] - claim_of(cap, hold).take)
+        RateCorrection(cap.scope, cap.counter, actual[cap.unit] - claim_of(cap, hold).take)
         for cap in caps
         if cap.unit in actual
     ]

@@ -28,6 +28,10 @@ def _periods(hours: int) -> Periods:
 
 def end_of(period: Period, time_s: float) -> float:
     day = datetime.fromtimestamp(time_s // 86_400 * 86_400, UTC)
-    if period == "month":
-        return (day.replace(day=1) + timedelta(days=32)).replace(day=1).timestamp()
-    return (day + timedelta(days=1)).timestamp()
+    match period:
+        case "minute":
+            return time_s // 60 * 60 + 60
+        case "day":
+            return (day + timedelta(days=1)).timestamp()
+        case "month":
+            return (day.replace(day=1) + timedelta(days=32)).replace(day=1).timestamp()

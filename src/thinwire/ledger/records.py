@@ -20,15 +20,15 @@ class Hold(msgspec.Struct, frozen=True, omit_defaults=True):
     A key's scope is its name, and the total's is `TOTAL`. A key may have any printable name, so a
     scope of any other kind is its kind, a tab and its name, which no key can be mistaken for.
     """
+    # The row that reports show it in, unless its settlement names another model.
     key: str
-    """With `model`, the row that reports show it in."""
     model: str
+    # The request's worst case, which is what is held.
     tokens: int
     nanousd: int
-    """With `tokens`, the request's worst case."""
+    # A middling estimate of its input, which is what it is charged if it lapses.
     input_tokens: int
     input_nanousd: int
-    """With `input_tokens`, a middling estimate of its input: what a lapsed hold is charged."""
     started_s: float = 0
     """Decides which periods are charged. A ledger that grants the hold sets it by its own clock."""
 
@@ -64,7 +64,7 @@ class RateCorrection(msgspec.Struct, frozen=True):
     """What a request really used of a per-minute limit, less what was taken when it began."""
 
     scope: str
-    unit: str
+    counter: str
     amount: int
 
 
@@ -98,7 +98,6 @@ class Balance(NamedTuple):
     held_tokens: int = 0
     held_nanousd: int = 0
 
-    def used_and_held(self, unit: str) -> tuple[int, int]:
-        if unit == "usd":
-            return self.nanousd, self.held_nanousd
-        return self.tokens, self.held_tokens
+    def used_and_held(self, counter: str) -> tuple[int, int]:
+        """`counter` is `tokens` or `nanousd`."""
+        return getattr(self, counter), getattr(self, f"held_{counter}")

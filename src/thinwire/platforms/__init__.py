@@ -5,7 +5,7 @@ anthropic.py     the first-party API, and any server that is compatible with it
 environment.py   the variables that the official SDKs read
 
 To add a platform, write a module with a subclass of `Platform`, give `Account` any settings that
-it needs, and name it in `_PLATFORMS` below.
+it needs, and name it in `PLATFORMS` below.
 """
 
 from typing import Final
@@ -13,10 +13,9 @@ from typing import Final
 from thinwire.platforms.anthropic import FirstParty
 from thinwire.platforms.base import Account, Platform
 
-_PLATFORMS: Final[dict[str, type[Platform]]] = {"anthropic": FirstParty}
-PLATFORM_NAMES: Final = tuple(_PLATFORMS)
+PLATFORMS: Final[dict[str, type[Platform]]] = {"anthropic": FirstParty}
 
 
 def open_platform(account: Account, api_key: str) -> Platform:
     """`api_key` is empty if the user gave none."""
-    return _PLATFORMS[account.platform](account, api_key)
+    return PLATFORMS[account.platform](account, api_key)

@@ -12,6 +12,8 @@ BASE_URL: Final = "https://api.anthropic.com"
 
 
 class FirstParty(Platform):
+    key_variable = "ANTHROPIC_API_KEY"
+
     def __init__(self, account: Account, api_key: str) -> None:
         self.base_url = account.base_url or BASE_URL
         headers = {}

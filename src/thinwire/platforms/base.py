@@ -6,7 +6,7 @@ errors. A platform that differs in any of these converts them in `send`, and nob
 
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Mapping
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 import msgspec
 
@@ -31,6 +31,11 @@ class Account(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
 class Platform(ABC):
     """One account on one platform."""
 
+    key_variable: ClassVar[str | None]
+    """The variable in which the gateway finds its key, unless `api_key_env` names another.
+
+    `None` for a platform that can do without one, by a cloud's own credentials.
+    """
     base_url: str
     """Where the transport that is given to `send` must connect."""
     headers: Mapping[str, str]
@@ -51,4 +56,9 @@ class Platform(ABC):
 
         This is the place to sign a request, to put it in a cloud's envelope, and to wrap the
         response in one that decodes the cloud's streams and errors.
+
+        - Convert the headers too. A stream is known by `content-type: text/event-stream`.
+        - Raise only `TransportError`, here and from the response's `read`. For a credential that
+          can't be had, give it `was_sent=False`: the gateway then tries its next upstream, and
+          charges nothing.
         """

@@ -1,4 +1,17 @@
-"""What the Messages API says and how it says it. Nothing here touches the network."""
+"""What the Messages API says and how it says it. Nothing here touches the network.
+
+api.py           its versions and its size limits
+records.py       the base of every response type: a dict that is read through attributes
+messages.py      a message and its blocks
+resources.py     what the other endpoints answer
+errors.py        the error tree
+headers.py       what a response's headers say
+sse.py           cuts a stream into frames
+events.py        the events in those frames
+accumulator.py   builds a message from its events
+encoding.py      a request as bytes
+media.py         tells images and PDFs apart by their first bytes
+"""
 
 from thinwire.common.errors import AnthropicError
 from thinwire.models.prices import Cost

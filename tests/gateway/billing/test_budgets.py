@@ -2,6 +2,7 @@
 
 import random
 import signal
+import sqlite3
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -14,7 +15,7 @@ from tests.support import wire
 from tests.support.commands import eventually
 from tests.support.gateway import Gateway
 from tests.support.redis import RedisServer
-from tests.support.upstream import DROP, HANG, error_reply, json_reply, stream_reply
+from tests.support.upstream import DROP, HANG, Reply, error_reply, json_reply, stream_reply
 
 
 @pytest.fixture(scope="module", params=["sqlite", "redis"])
@@ -276,3 +277,19 @@ def test_without_its_ledger_a_limited_key_is_refused_unless_it_fails_open(
     assert gateway.send().status == 200
     redis_server.start()
     eventually(lambda: used(gateway) == 0.01)
+
+
+def test_a_caller_that_leaves_while_a_failure_is_settled_does_not_hide_it(new_gateway, upstream):
+    fail_now = threading.Event()
+    upstream.script(Reply([], before_headers=[fail_now, DROP]))
+    gateway = new_gateway().configure(upstream.url)
+    with gateway.raw_request(wire.request()):
+        eventually(lambda: upstream.requests)
+        lock = sqlite3.connect(gateway.folder / "thinwire.db", isolation_level=None)
+        lock.execute("BEGIN IMMEDIATE")
+        fail_now.set()
+        eventually(lambda: "failed" in gateway.log.read_text())
+    gateway.get("/healthz")  # by now the gateway has seen the caller leave
+    lock.close()
+    (line,) = gateway.audit()
+    assert (line["ending"], line["status"]) == ("unreachable", 502)

@@ -1,10 +1,8 @@
 """How the gateway reaches an upstream: its address, credential, proxy, TLS and deadlines."""
 
-import ssl
 from base64 import b64encode
 
 import pytest
-import trustme
 import urllib3
 
 from tests.support import wire
@@ -44,19 +42,13 @@ def test_only_the_configs_proxy_is_used(new_gateway, upstream, second_upstream):
 
 
 def test_a_private_ca_is_trusted_only_when_named(new_gateway, gateway, tmp_path):
-    authority, context = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
-    authority.issue_cert("127.0.0.1").configure_cert(context)
-    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
-    server = Upstream()
-    server.socket = context.wrap_socket(server.socket, server_side=True)
-    url = server.url.replace("http", "https")
-    with server:
+    with Upstream().use_tls(tmp_path / "ca.pem") as server:
         server.script(json_reply(wire.message()))
-        refusal = gateway.configure(url).send()
+        refusal = gateway.configure(server.url).send()
         assert (refusal.status, server.requests) == (502, [])
         assert "127.0.0.1" not in refusal.json()["error"]["message"]
         trusting = new_gateway(env={"SSL_CERT_FILE": str(tmp_path / "ca.pem")})
-        assert trusting.configure(url).send().status == 200
+        assert trusting.configure(server.url).send().status == 200
 
 
 def test_a_connection_outlives_a_reload_and_a_stream_that_ends_late(gateway, upstream):

@@ -132,10 +132,11 @@ def test_upstream_pings_reset_the_idle_timer(gateway, upstream):
 
 
 @pytest.mark.parametrize("reply", [stream_reply(OPENING, HANG), Reply([], before_headers=[HANG])])
-def test_a_disconnect_cancels_the_upstream_call(gateway, upstream, reply):
+@pytest.mark.parametrize("text_bytes", [5, 500_000, 2_000_000])
+def test_a_disconnect_cancels_the_upstream_call(gateway, upstream, reply, text_bytes):
     upstream.script(reply)
     gateway.configure(upstream.url)
-    with gateway.raw_request(wire.request(stream=True)):
+    with gateway.raw_request(wire.request("x" * text_bytes, stream=True)):
         eventually(lambda: upstream.requests)
     assert upstream.requests[0].caller_left.wait(10)
     assert gateway.audit()[0]["ending"] == "abandoned"

@@ -14,7 +14,7 @@ from thinwire.client.call.settings import Settings
 from thinwire.http.blocking import Clock
 from thinwire.http.deadlines import Deadlines, Timeout
 from thinwire.http.failures import TransportError
-from thinwire.http.headers import with_headers
+from thinwire.http.headers import with_headers, with_plain_headers
 from thinwire.http.transport import Request, Response, Transport
 from thinwire.protocol.api import MAX_FILE_BODY_BYTES
 from thinwire.protocol.errors import (
@@ -146,7 +146,7 @@ class Exchange:
         except TransportError as failure:
             raise failure.error from failure.__cause__
         deadlines.limit_silence()
-        self.info = info = self._response.info
+        self.info = info = with_plain_headers(self._response.info)
         if self.observer is not None:
             tell(self.observer.responded, info)
         if 200 <= info.status_code < 300:
@@ -194,7 +194,7 @@ class Exchange:
             chunk = await self._response.read()
         except TransportError as failure:
             raise failure.error from failure.__cause__
-        self._deadlines.got_first_byte()
+        self._deadlines.end_first_byte_wait()
         return chunk
 
     async def _read_all(self) -> bytes:

@@ -60,7 +60,7 @@ async def read_budgets(ledger: Ledger, config: Config, now_s: float) -> list[Bud
         balances = await ledger.balances([cap.scope for cap in chosen], current)
         for cap in chosen:
             scale = NANOUSD if cap.unit == "usd" else 1
-            used, held = balances[cap.scope].used_and_held(cap.unit)
+            used, held = balances[cap.scope].used_and_held(cap.counter)
             amounts = (cap.limit / scale, used / scale, held / scale)
             budgets.append(Budget(cap.scope, cap.name, *amounts, cap.unit))
     return budgets

@@ -60,7 +60,7 @@ def inspect_body(body: bytes, terms: Terms, vetting: Vetting) -> tuple[Inspectio
 
 
 def _inspect(body: bytes, terms: Terms, vetting: Vetting) -> tuple[Inspection, bytes | None]:
-    request, sound_bytes = parse_sized(body)
+    request, sound_bytes = parse_sized(body)  # knowing its size saves the checker a pass
     survey = RequestSurvey(len(body))
     vetted = vet(request, terms, vetting, sound_bytes=sound_bytes, on_view=survey.add)
     repaired = to_json(vetted.request) if vetted.changes else None

@@ -30,7 +30,7 @@ class Bookkeeper:
         self._upkeep_gap_s = min(lease_s / 4, _LONGEST_UPKEEP_GAP_S)
         self._upkeep_due_s = 0.0
         self._open: dict[str, bool] = {}
-        """Our holds, and whether the ledger clearly granted each."""
+        """Our open holds: true if the ledger granted it, and false if it went unheld."""
         self._confirmed: list[str] = []
 
     async def reserve(self, hold: Hold, caps: Sequence[Cap]) -> Hold | Shortfall:
@@ -52,7 +52,7 @@ class Bookkeeper:
         self._retry_later(settlement_of(hold, caps, hold.model, Spend()))
 
     async def settle(self, settlement: Settlement) -> None:
-        is_clear = self._open.pop(settlement.hold.id)
+        was_granted = self._open.pop(settlement.hold.id)
         if self.is_down:
             self._retry_later(settlement)
             return
@@ -65,7 +65,7 @@ class Bookkeeper:
             self._retry_later(settlement)
             raise
         else:
-            if is_clear:
+            if was_granted:
                 self._confirmed.append(settlement.hold.id)
 
     async def upkeep(self) -> None:

@@ -34,11 +34,18 @@ async def take_hold(
     if not admitted.route.is_metered:
         return None
     key, inspection, budgets = admitted.key, admitted.inspection, config.settings.budgets
-    worst, label = (
-        worst_case(inspection, config.prices, budgets),
-        config.model_label(inspection.model),
+    worst = worst_case(inspection, config.prices, budgets)
+    hold = Hold(
+        id=admitted.arrival.id,
+        scopes=key.scopes,
+        key=key.name,
+        model=config.model_label(inspection.model),  # so a made-up name can't add a ledger row
+        tokens=worst.tokens,
+        nanousd=worst.nanousd,
+        input_tokens=worst.likely_input_tokens,
+        input_nanousd=worst.likely_input_nanousd,
+        started_s=time.time(),
     )
-    hold = Hold(admitted.arrival.id, key.scopes, key.name, label, *worst, time.time())
     return Held(await _reserve(hold, key.caps, budgets, bookkeeper), key.caps, inspection)
 
 

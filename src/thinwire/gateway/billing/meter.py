@@ -49,7 +49,8 @@ class Meter:
     has_content = False
     first_content_s: float | None = None
     """How long after the request's arrival the first delta came."""
-    is_whole = False
+    is_finished = False
+    """The stream's `message_stop` has come, or all of a reply that is not streamed."""
     error: bytes | None = None
     """The data of an `error` event."""
     captured: list[bytes] | None = None
@@ -68,12 +69,12 @@ class Meter:
             self._take(_decode_message(body))
         except (ValueError, RecursionError):
             return
-        self.is_whole, self.has_final_usage = True, self.usage is not None
+        self.is_finished, self.has_final_usage = True, self.usage is not None
 
-    def read_frames(self, whole: bytes) -> tuple[int, Sequence[bytes]]:
-        """Gives the number of deltas, and the names of the other events."""
-        rest, deltas = _DELTA_FRAME.subn(b"", whole)
-        self._delta_bytes += len(whole) - len(rest)
+    def read_frames(self, frames: bytes) -> tuple[int, Sequence[bytes]]:
+        """Takes whole frames. Gives the number of deltas, and the names of the other events."""
+        rest, deltas = _DELTA_FRAME.subn(b"", frames)
+        self._delta_bytes += len(frames) - len(rest)
         names = []
         for name, data in parse_frames(rest) if rest else ():
             if not name or name in (b"message_start", b"message_delta"):
@@ -87,7 +88,7 @@ class Meter:
                 self.error = data
             elif name not in _OPENING:
                 self.has_content = True
-                self.is_whole |= name == b"message_stop"
+                self.is_finished |= name == b"message_stop"
         if deltas:
             self._deltas += deltas
             self.has_content = True

@@ -13,16 +13,16 @@ def cost_of(held: Held, meter: Meter, prices: PriceList) -> Cost:
     """Exact if the final usage came. Otherwise the input reported, and the output that we saw."""
     if not meter.is_billable or (meter.error and meter.usage is None):
         return Cost()
-    hold, request = held.hold, held.inspection
+    hold, inspection = held.hold, held.inspection
     # A reply may name a model that has no price, such as a dated id. It is then priced as the
     # model that was asked for, unless a fallback may have answered in that model's place.
-    is_its_own = prices.find(meter.model) or (meter.model and request.other_models)
-    model = meter.model if is_its_own else request.model
-    usage = meter.usage or {"input_tokens": hold.input_tokens, **request.demand.pricing}
-    is_exact = meter.has_final_usage and (meter.is_whole or meter.stop_reason)
+    trusts_reply = prices.find(meter.model) or (meter.model and inspection.other_models)
+    model = meter.model if trusts_reply else inspection.model
+    usage = meter.usage or {"input_tokens": hold.input_tokens, **inspection.demand.pricing}
+    is_exact = meter.has_final_usage and (meter.is_finished or meter.stop_reason)
     if not is_exact:
         reported = usage.get("output_tokens")
-        seen = min(meter.output_estimate, request.demand.max_tokens or hold.tokens)
+        seen = min(meter.output_estimate, inspection.demand.max_tokens or hold.tokens)
         usage = usage | {"output_tokens": max(seen, reported if type(reported) is int else 0)}
     return prices.cost(model, usage, estimated=not is_exact)
 

@@ -1,6 +1,8 @@
 """The most that a request can cost. docs/budgets.md explains the figures."""
 
-from typing import Final, NamedTuple
+from typing import Final
+
+import msgspec
 
 from thinwire.gateway.admit.inspection import Inspection
 from thinwire.gateway.config.schema import Budgets
@@ -20,31 +22,31 @@ _MOST_SEARCHES: Final = 1000
 _MOST_MODELS: Final = 16
 
 
-class WorstCase(NamedTuple):
+class WorstCase(msgspec.Struct, frozen=True):
     tokens: int
     nanousd: int
+    # A middling estimate of the input, which is charged if the real usage is never known.
     likely_input_tokens: int
     likely_input_nanousd: int
-    """With `likely_input_tokens`, what is charged if the real usage is never known."""
 
 
-def worst_case(request: Inspection, prices: PriceList, allowances: Budgets) -> WorstCase:
-    demand = request.demand
-    prompt, output = _input_and_output(request, allowances)
-    models = (request.model, *request.other_models[:_MOST_MODELS])  # each may run in full
+def worst_case(inspection: Inspection, prices: PriceList, allowances: Budgets) -> WorstCase:
+    demand = inspection.demand
+    prompt, output = _input_and_output(inspection, allowances)
+    models = (inspection.model, *inspection.other_models[:_MOST_MODELS])  # each may run in full
     nanousd = 0
     for model in models:
         nanousd += prices.worst_nanousd(model, prompt, output, demand.pricing, demand.caches)
     if demand.search_limits:
         searches = sum(limit or allowances.web_searches for limit in demand.search_limits)
-        nanousd += prices.searches_nanousd(request.model, min(searches, _MOST_SEARCHES))
+        nanousd += prices.searches_nanousd(inspection.model, min(searches, _MOST_SEARCHES))
     likely = min(estimate_tokens(demand.text_bytes), prompt)
-    likely_nanousd = prices.worst_nanousd(request.model, likely, 0, demand.pricing, False)
+    likely_nanousd = prices.worst_nanousd(inspection.model, likely, 0, demand.pricing, False)
     return WorstCase((prompt + output) * len(models), nanousd, likely, likely_nanousd)
 
 
-def _input_and_output(request: Inspection, allowances: Budgets) -> tuple[int, int]:
-    model, demand = find_model(request.model), request.demand
+def _input_and_output(inspection: Inspection, allowances: Budgets) -> tuple[int, int]:
+    model, demand = find_model(inspection.model), inspection.demand
     prompt = demand.text_bytes // _DENSEST_BYTES_PER_TOKEN + _PREAMBLE_TOKENS
     prompt += demand.images * allowances.image_tokens
     prompt += demand.documents * allowances.document_tokens

@@ -7,10 +7,11 @@ from thinwire.common.errors import AnthropicError
 from thinwire.gateway.config.errors import ConfigError
 from thinwire.gateway.config.schema import Config, Upstream, networks
 from thinwire.gateway.config.service_key import service_key
+from thinwire.http.deadlines import Timeout
 from thinwire.http.destination import Destination
 from thinwire.models.catalogue import catalogue
 from thinwire.models.prices import PriceList
-from thinwire.platforms import open_platform
+from thinwire.platforms import PLATFORMS, open_platform
 from thinwire.platforms.base import Platform
 
 
@@ -33,6 +34,10 @@ class ActiveConfig:
             for name, key in settings.keys.items()
         }
         self.trusted_proxies = networks("trusted_proxies", settings.trusted_proxies)
+        timeouts = settings.timeouts
+        self.upstream_timeout = Timeout(
+            timeouts.connect_s, timeouts.first_byte_s, timeouts.idle_s, None
+        )
         self.prices = PriceList(settings.prices, settings.fallback_price)
         named = (model for key in settings.keys.values() for model in key.models or ())
         self.known_models = {*catalogue(), *settings.prices, *(m for m in named if "*" not in m)}
@@ -40,7 +45,10 @@ class ActiveConfig:
             simulator = Upstream(name="simulator", base_url=simulator_url)
             self.upstreams = [_activate(simulator, "simulated")]
         else:
-            self.upstreams = [_activate(each, _api_key_of(each)) for each in settings.upstreams]
+            self.upstreams = [
+                _activate(each, "" if each.auth == "caller" else api_key_of(each))
+                for each in settings.upstreams
+            ]
 
     def model_label(self, *names: str) -> str:
         """The first of these that we know, for a metric. So a caller can't invent new labels."""
@@ -57,8 +65,10 @@ def secret_from(variable: str, setting: str) -> str:
     return secret
 
 
-def _api_key_of(upstream: Upstream) -> str:
-    return "" if upstream.auth == "caller" else secret_from(upstream.api_key_env, "api_key_env")
+def api_key_of(upstream: Upstream) -> str:
+    """Empty if its platform finds a credential in another way."""
+    variable = upstream.api_key_env or PLATFORMS[upstream.platform].key_variable
+    return secret_from(variable, "api_key_env") if variable else ""
 
 
 def _activate(upstream: Upstream, api_key: str) -> ActiveUpstream:

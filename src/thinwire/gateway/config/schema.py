@@ -13,7 +13,7 @@ from thinwire.ledger import REDIS, SQLITE
 from thinwire.ledger.limits import Limits
 from thinwire.ledger.records import TOTAL
 from thinwire.models.prices import Price
-from thinwire.platforms import PLATFORM_NAMES
+from thinwire.platforms import PLATFORMS
 from thinwire.platforms.base import Account
 from thinwire.protocol.api import MAX_MESSAGES_BODY_BYTES
 from thinwire.protocol.sse import MAX_EVENT_BYTES
@@ -68,32 +68,35 @@ class Upstream(Account, frozen=True, kw_only=True):
     """Its other settings are those of `Account`, which belong to the platform."""
 
     name: Annotated[str, msgspec.Meta(pattern=r"\A[ -~]{1,64}\Z")] = "main"
-    api_key_env: str = "ANTHROPIC_API_KEY"
+    api_key_env: str | None = None
+    """By default the platform's own, if it needs a key at all."""
     proxy: str | None = None
 
     def __post_init__(self) -> None:
-        if self.platform not in PLATFORM_NAMES:
-            raise BadSetting("platform", f"expected one of: {', '.join(PLATFORM_NAMES)}")
+        if self.platform not in PLATFORMS:
+            raise BadSetting("platform", f"expected one of: {', '.join(PLATFORMS)}")
         for setting, text in (("base_url", self.base_url), ("proxy", self.proxy)):
             if text is not None and not _is_http_url(text):
                 raise BadSetting(setting, "expected a URL such as https://api.anthropic.com")
         url = urlsplit(self.base_url or "")
-        if url.username or url.query or url.path.rstrip("/").endswith("/v1"):
+        if url.username is not None or url.query or url.path.rstrip("/").endswith("/v1"):
             raise BadSetting("base_url", "leave out /v1, and any password or query")
-        if not self.api_key_env.isidentifier():
+        if self.api_key_env is not None and not self.api_key_env.isidentifier():
             raise BadSetting("api_key_env", "expected the name of a variable, not the key itself")
 
 
 def _is_http_url(text: str) -> bool:
     try:
         url = urlsplit(text)
-        return url.scheme in ("http", "https") and bool(url.hostname) and url.port != 0
+        host = (url.hostname or "").encode("idna")  # which refuses an empty or overlong label
+        return url.scheme in ("http", "https") and bool(host) and url.port != 0
     except ValueError:
         return False
 
 
-class Key(Limits, frozen=True, kw_only=True):
-    sha256: str
+class KeySettings(Limits, frozen=True, kw_only=True):
+    """What a caller may do, however they prove who they are."""
+
     models: tuple[str, ...] | None = None
     allow_ips: tuple[str, ...] | None = None
     expires: datetime | None = None
@@ -110,8 +113,6 @@ class Key(Limits, frozen=True, kw_only=True):
     redact_paths: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        if len(self.sha256) != 64 or self.sha256.strip("0123456789abcdefABCDEF"):
-            raise BadSetting("sha256", "expected the 64 hex digits of a hash, not the secret")
         if self.batches and self.budgets:
             raise BadSetting("batches", "batches aren't metered, so a key with a budget can't")
         networks("allow_ips", self.allow_ips or ())
@@ -121,7 +122,26 @@ class Key(Limits, frozen=True, kw_only=True):
         return Policy(self.ignore, self.promote, self.house_rules)
 
 
+class Key(KeySettings, frozen=True, kw_only=True):
+    """A `[keys.NAME]` table: those settings, for whoever has the secret with this hash."""
+
+    sha256: str
+
+    def __post_init__(self) -> None:
+        if len(self.sha256) != 64 or self.sha256.strip("0123456789abcdefABCDEF"):
+            raise BadSetting("sha256", "expected the 64 hex digits of a hash, not the secret")
+        super().__post_init__()
+
+
+def check_key_name(name: str) -> None:
+    """A key's name is its scope in the ledger, so it must not pass for a scope of another kind."""
+    if name == TOTAL or not name.isprintable() or not 0 < len(name) <= MAX_KEY_NAME:
+        raise BadSetting("keys", f"{name!r} can't be a key's name")
+
+
 class Budgets(_Table, frozen=True, kw_only=True):
+    """The `[budgets]` table: how holds are sized and kept. The budgets themselves are `Limits`."""
+
     lease_s: Seconds = 30
     wait_s: Wait = 2
     fail_open: bool = False
@@ -193,8 +213,7 @@ class Config(_Table, frozen=True, kw_only=True):
     def _check_keys(self) -> None:
         owners: dict[str, str] = {}
         for name, key in self.keys.items():
-            if name == TOTAL or not name.isprintable() or not 0 < len(name) <= MAX_KEY_NAME:
-                raise BadSetting("keys", f"{name!r} can't be a key's name")
+            check_key_name(name)
             if (owner := owners.setdefault(key.sha256.lower(), name)) != name:
                 raise BadSetting("keys", f"{owner!r} and {name!r} have the same secret")
             if key.batches and self.total.budgets:

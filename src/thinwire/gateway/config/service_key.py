@@ -6,16 +6,16 @@ import re
 import msgspec
 
 from thinwire.contract.vetting import Vetting
-from thinwire.gateway.config.schema import Key, Network, networks
+from thinwire.gateway.config.schema import KeySettings, Network, check_key_name, networks
 from thinwire.ledger.limits import Cap, Limits, caps_of
 from thinwire.ledger.records import TOTAL
 
 
 class ServiceKey(msgspec.Struct, frozen=True):
-    """However a caller proves who they are, the phases after `identity` see one of these."""
+    """However a caller proves who they are, this is what they may then do."""
 
     name: str
-    settings: Key
+    settings: KeySettings
     scopes: tuple[str, ...]
     """Whom its requests count against: itself, and the total."""
     caps: tuple[Cap, ...]
@@ -29,7 +29,8 @@ class ServiceKey(msgspec.Struct, frozen=True):
         return self.model_pattern is None or self.model_pattern.match(model) is not None
 
 
-def service_key(name: str, settings: Key, total: Limits) -> ServiceKey:
+def service_key(name: str, settings: KeySettings, total: Limits) -> ServiceKey:
+    check_key_name(name)
     limits = {name: settings, TOTAL: total}
     return ServiceKey(
         name,
@@ -42,7 +43,7 @@ def service_key(name: str, settings: Key, total: Limits) -> ServiceKey:
     )
 
 
-def model_pattern(key: Key) -> re.Pattern[str] | None:
+def model_pattern(key: KeySettings) -> re.Pattern[str] | None:
     if key.models is None or "*" in key.models:
         return None
     matches_nothing = "(?!)"

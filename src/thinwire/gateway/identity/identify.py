@@ -22,14 +22,17 @@ class Caller(msgspec.Struct, frozen=True):
     secret: bytes
     """The credential for this gateway. It never goes upstream."""
     login: bytes
-    """A Bearer token that was sent beside it, which an upstream with `auth = "caller"` gets."""
+    """The caller's own claude.ai login: a Bearer token that came beside an `x-api-key`.
+
+    It is passed on only to an upstream with `auth = "caller"`.
+    """
 
     def __repr__(self) -> str:
         return f"Caller({self.address})"  # the rest are secrets
 
 
 async def identify(arrival: Arrival, watcher: ConfigWatcher) -> Caller:
-    """It refuses nobody. It may reload the config, so take `watcher.current` afterwards."""
+    """It may reload the config, so take `watcher.current` afterwards."""
     token = _bearer_token(arrival)
     secret = arrival.headers.get(b"x-api-key", b"").strip() or token
     key = await find_key(secret, watcher)

@@ -29,7 +29,7 @@ class Capture(NamedTuple):
 
 def line_of(outcome: Outcome) -> JSONObject:
     """Nothing that the caller typed is in it but a model's id."""
-    arrival, request, cost = outcome.arrival, outcome.inspection, outcome.cost
+    arrival, inspection, cost = outcome.arrival, outcome.inspection, outcome.cost
     attempts, meter = outcome.attempts, outcome.attempts.meter
     elapsed_s = time.monotonic() - arrival.started_s
     return {
@@ -38,7 +38,7 @@ def line_of(outcome: Outcome) -> JSONObject:
         "key": outcome.key_name,
         "address": outcome.caller.address if outcome.caller else "",
         "endpoint": arrival.route.name if arrival.route else None,
-        "model": shown(request.model) if request.model else None,
+        "model": shown(inspection.model) if inspection.model else None,
         "answered_by": shown(meter.model) if meter.model else None,
         "request_id": outcome.response.request_id,
         "upstream": attempts.upstream,
@@ -46,8 +46,8 @@ def line_of(outcome: Outcome) -> JSONObject:
         "status": outcome.response.status,
         "ending": outcome.ending,
         "refusal": outcome.refusal,
-        "findings": codes_of(request.findings),
-        "repairs": codes_of(request.changes),
+        "findings": codes_of(inspection.findings),
+        "repairs": codes_of(inspection.changes),
         "input_tokens": cost.input_tokens,
         "output_tokens": cost.output_tokens,
         "cache_creation_input_tokens": cost.cache_creation_input_tokens,

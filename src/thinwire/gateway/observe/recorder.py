@@ -23,24 +23,24 @@ class Recorder:
         if not (self._traces and admitted.route.is_metered):
             return None
         carried = {name: admitted.arrival.all_values(name.encode()) for name in Span.HEADERS}
-        request = admitted.inspection
-        return Span(config.model_label(request.model), request.demand.max_tokens, carried)
+        inspection = admitted.inspection
+        return Span(config.model_label(inspection.model), inspection.demand.max_tokens, carried)
 
     def record(
         self, outcome: Outcome, span: Span | None, body: bytes, config: ActiveConfig
     ) -> None:
-        key, request, cost = outcome.key_name or "", outcome.inspection, outcome.cost
+        key, inspection, cost = outcome.key_name or "", outcome.inspection, outcome.cost
         upstream, meter = outcome.attempts.upstream, outcome.attempts.meter
-        label = config.model_label(meter.model, request.model)
+        label = config.model_label(meter.model, inspection.model)
         self._metrics.finished(key, label, outcome.ending, cost)
-        if request.findings:
-            self._metrics.found(key, request.findings)
+        if inspection.findings:
+            self._metrics.found(key, inspection.findings)
         if outcome.refusal:
             self._metrics.refused(key, outcome.refusal)
         # With a fallback or an advisor in the request, another model's name is no news.
-        is_comparable = request.model in config.known_models and not request.other_models
+        is_comparable = inspection.model in config.known_models and not inspection.other_models
         if meter.model and upstream and is_comparable:
-            self._notice_model_change(upstream, request.model, meter.model)
+            self._notice_model_change(upstream, inspection.model, meter.model)
         if span:
             span.end(outcome.ending, cost, meter.model, meter.message_id, meter.stop_reason)
         if self._audit:

@@ -1,6 +1,11 @@
-"""What uvicorn lacks: limits on the size of a request's head and on the time to send a request."""
+"""What uvicorn's connection lacks.
+
+That is a limit on the size of a request's head, a limit on the time to send a request, and a cheap
+way to hear that the caller has left. ASGI's own way needs a second task for every request.
+"""
 
 import asyncio
+from collections.abc import Callable
 from typing import Any, ClassVar, Final
 
 import msgspec
@@ -10,6 +15,8 @@ from thinwire.protocol.errors import error_body
 
 MAX_HEAD_BYTES: Final = 128 * 1024
 _FLUSH_S: Final = 5
+CONNECTION: Final = "thinwire.connection"
+"""Where a request finds its `Connection`, in the `state` that ASGI gives it."""
 
 
 class Connection(HttpToolsProtocol):
@@ -22,11 +29,22 @@ class Connection(HttpToolsProtocol):
 
     def connection_made(self, transport: Any) -> None:
         super().connection_made(transport)
+        self._listeners: set[Callable[[], None]] = set()
         self._start_timer()
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._stop_timer()
         super().connection_lost(exc)
+        while self._listeners:
+            self._listeners.pop()()
+
+    def listen(self, on_lost: Callable[[], None]) -> None:
+        """Have `on_lost` called if the connection closes."""
+        self._listeners.add(on_lost)
+        self.flow.resume_reading()  # a large body pauses reading, and then a close goes unseen
+
+    def unlisten(self, on_lost: Callable[[], None]) -> None:
+        self._listeners.discard(on_lost)
 
     def data_received(self, data: bytes) -> None:
         super().data_received(data)
@@ -42,6 +60,7 @@ class Connection(HttpToolsProtocol):
         self._stop_timer()
         self._is_between_requests, self._head_bytes = False, 0
         super().on_message_begin()
+        self.scope["state"][CONNECTION] = self
 
     def on_headers_complete(self) -> None:
         self._head_bytes = None

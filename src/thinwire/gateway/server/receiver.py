@@ -1,10 +1,10 @@
 """What comes from the caller after the headers: the body, and then perhaps a disconnect."""
 
-import asyncio
 from collections.abc import Callable
-from typing import Any
 
 from starlette.types import Receive
+
+from thinwire.gateway.server.connection import Connection
 
 
 class CallerLeft(Exception):
@@ -12,10 +12,10 @@ class CallerLeft(Exception):
 
 
 class Receiver:
-    _watching: "tuple[asyncio.Future[Any], Callable[[object], None]] | None" = None
+    _on_disconnect: Callable[[], None] | None = None
 
-    def __init__(self, receive: Receive) -> None:
-        self._receive = receive
+    def __init__(self, receive: Receive, connection: Connection) -> None:
+        self._receive, self._connection = receive, connection
 
     async def read(self) -> tuple[bytes, bool]:
         """The next part of the body, and whether there is more."""
@@ -24,14 +24,14 @@ class Receiver:
             raise CallerLeft
         return message["body"], message["more_body"]
 
-    def on_disconnect(self, callback: Callable[[object], None]) -> None:
-        """Call this once the body is read: the only message still to come is the disconnect."""
-        disconnect = asyncio.ensure_future(self._receive())
-        disconnect.add_done_callback(callback)
-        self._watching = disconnect, callback
+    def on_disconnect(self, callback: Callable[[], None]) -> None:
+        """For once the body has been read. Until then it is `read` that reports a disconnect."""
+        if self._connection.transport.is_closing():
+            raise CallerLeft
+        self._on_disconnect = callback
+        self._connection.listen(callback)
 
     def close(self) -> None:
-        if self._watching:
-            (disconnect, callback), self._watching = self._watching, None
-            disconnect.remove_done_callback(callback)
-            disconnect.cancel()
+        if self._on_disconnect:
+            self._connection.unlisten(self._on_disconnect)
+            self._on_disconnect = None

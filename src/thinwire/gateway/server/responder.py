@@ -80,6 +80,7 @@ class Responder:
         A download that has begun can't carry an error. It is left unfinished, and the server then
         drops the connection, which is how the caller can tell.
         """
+        self._task = None  # the request is over, so `abandon` has nothing left to cancel
         text = message.encode(errors="backslashreplace").decode()
         error = error_body(status, text, request_id=self.request_id)
         if self.status is None:
@@ -89,7 +90,7 @@ class Responder:
         elif self._is_stream and not self._is_closed:
             await self.end(encode_event(error))
 
-    def abandon(self, _: object = None) -> None:
+    def abandon(self) -> None:
         """Nobody is listening, so cancel the request's task, and with it the upstream's work."""
         if self._task and not self._is_closed:
             self.is_abandoned = True

@@ -8,10 +8,9 @@ from typing import Final
 import msgspec
 
 from thinwire.gateway.billing.meter import Meter
-from thinwire.gateway.config.active import ActiveUpstream
-from thinwire.gateway.config.schema import Config
+from thinwire.gateway.config.active import ActiveConfig, ActiveUpstream
 from thinwire.gateway.log import log
-from thinwire.http.deadlines import Deadlines, Timeout
+from thinwire.http.deadlines import Deadlines
 from thinwire.http.failures import TransportError
 from thinwire.http.transport import Request, Response, Transport
 from thinwire.protocol.errors import APIResponseValidationError, status_error
@@ -28,7 +27,7 @@ class Answer(msgspec.Struct, frozen=True):
     deadlines: Deadlines
     meter: Meter
     body: bytes | None = None
-    """Set if the body has been read whole."""
+    """Set if all of the body has been read."""
     framer: Framer | None = None
     """Set for a stream that is still to be read."""
     opening: bytes = b""
@@ -55,15 +54,14 @@ async def attempt(
     upstream: ActiveUpstream,
     transport: Transport,
     request: Request,
-    settings: Config,
+    config: ActiveConfig,
     meter: Meter,
     *,
     may_download: bool,
     may_fail_over: Callable[[], bool],
 ) -> Answer:
     """Raises `Unreachable`. On every exit, `meter` says whether the upstream may charge for it."""
-    timeouts = settings.timeouts
-    deadlines = Deadlines(Timeout(timeouts.connect_s, timeouts.first_byte_s, timeouts.idle_s, None))
+    settings, deadlines = config.settings, Deadlines(config.upstream_timeout)
     deadlines.begin_attempt()
     meter.is_billable, response = True, None
     try:
@@ -78,18 +76,22 @@ async def attempt(
             if may_fail_over():
                 opening, error = await _hold_back(response, framer, settings.failover.hold_back_s)
                 if error:
-                    meter.error, meter.is_billable, body = error, False, opening
-                    response.close()
+                    # The stream is over, and if no other upstream does better it goes out whole.
+                    meter.error, meter.is_billable = error, False
+                    body, framer, opening = opening, None, b""
         elif status != 200 or not may_download:
             body = await _read_all(response, limit)
+        if body is not None:
+            response.close()
         return Answer(upstream.name, response, deadlines, meter, body, framer, opening)
     except BaseException as error:
         if response is not None:
             response.close()
         if not isinstance(error, TransportError | APIResponseValidationError):
             raise
-        unreachable = _unreachable(upstream.name, error, timeouts.first_byte_s)
-        # A connection that broke before any answer did no work that we know of. A late one may.
+        unreachable = _unreachable(upstream.name, error, settings.timeouts.first_byte_s)
+        # A connection that broke before any answer did no work that we know of. An upstream that
+        # is merely late may well be working, and will bill for it.
         meter.is_billable &= response is not None or unreachable.status == 504
         raise unreachable from None
 
@@ -131,7 +133,7 @@ async def _hold_back(
             while not (scout.has_content or scout.error or len(opening) > _MAX_OPENING_BYTES):
                 if not (chunk := await response.read()):
                     raise APIResponseValidationError("its stream ended before any content")
-                whole = framer.feed(chunk)
-                scout.read_frames(whole)
-                opening += whole
+                frames = framer.feed(chunk)
+                scout.read_frames(frames)
+                opening += frames
     return opening, None if scout.has_content else scout.error

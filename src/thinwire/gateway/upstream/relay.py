@@ -1,4 +1,4 @@
-"""Pass an answer on to the caller as it comes, with not a byte changed.
+"""Pass an answer on to the caller as it comes. No byte is changed, but in the list of models.
 
 This takes two steps. `relay` sends all but the reply's last bytes, and `finish` sends those. The
 request is settled in between, so whatever a caller has received whole is already in the ledger.
@@ -50,8 +50,9 @@ async def relay(
     if admitted.key.settings.capture:
         answer.meter.captured = []
     if answer.body is not None:
-        return _take_whole(answer, answer.body, admitted)
-    answer.deadlines.got_first_byte()
+        return _take_body(answer, answer.body, admitted)
+    # A body that comes in parts may take as long as it likes, if it is never silent for too long.
+    answer.deadlines.end_first_byte_wait()
     answer.deadlines.limit_silence()
     try:
         if answer.framer is None:
@@ -76,7 +77,7 @@ async def finish(answer: Answer, tail: Tail, responder: Responder) -> None:
         await _linger(answer, answer.framer, tail.last_bytes, responder)
 
 
-def _take_whole(answer: Answer, body: bytes, admitted: Admitted) -> Tail:
+def _take_body(answer: Answer, body: bytes, admitted: Admitted) -> Tail:
     status, meter = answer.response.info.status_code, answer.meter
     if status == 200 and model_list.applies(admitted):
         try:
@@ -84,7 +85,7 @@ def _take_whole(answer: Answer, body: bytes, admitted: Admitted) -> Tail:
         except ValueError:
             message = "The upstream's model list is malformed."
             raise Unreachable(502, message, was_sent=True) from None
-    if status == 200 and admitted.route.is_metered:
+    if status == 200 and admitted.route.is_metered and not meter.error:
         meter.read_reply(body)
     if meter.captured is not None:
         meter.captured.append(body)
@@ -102,23 +103,23 @@ async def _relay_stream(
     response, meter, timeouts = answer.response, answer.meter, config.settings.timeouts
     headers = [*_headers_of(answer), (b"x-accel-buffering", b"no")]
     await responder.begin(headers, timeouts.idle_s, timeouts.ping_s)
-    timer, whole = metrics.open_stream(admitted.arrival.started_s), answer.opening
+    timer, frames = metrics.open_stream(admitted.arrival.started_s), answer.opening
     status, cause = 502, "ended"
     try:
         while True:
-            if whole:
-                deltas, others = meter.read_frames(whole)
+            if frames:
+                deltas, other_events = meter.read_frames(frames)
                 if timer.model is None:
                     timer.model = config.model_label(meter.model, admitted.inspection.model)
-                timer.tick(deltas, others)
+                timer.tick(deltas, other_events)
                 if meter.captured is not None and len(meter.captured) < MAX_CAPTURED_CHUNKS:
-                    meter.captured.append(whole)
-                if others and (meter.is_whole or meter.error):
-                    return Tail("error" if meter.error else "complete", whole)
-                await responder.write(whole)
+                    meter.captured.append(frames)
+                if meter.is_finished or meter.error:  # the last frames wait until it is settled
+                    return Tail("error" if meter.error else "complete", frames)
+                await responder.write(frames)
             if not (chunk := await response.read()):
                 break
-            whole = framer.feed(chunk)
+            frames = framer.feed(chunk)
     except APIResponseValidationError:
         cause = f"had an event over {config.settings.capacity.event_bytes:,} bytes"
     except TransportError as error:
@@ -129,7 +130,7 @@ async def _relay_stream(
         timer.close()
         meter.first_content_s = timer.first_delta_s
     meter.read_frames(framer.last_frame())
-    if meter.is_whole:  # its `message_stop` lacked only the blank line that ends a frame
+    if meter.is_finished:  # its `message_stop` lacked only the blank line that ends a frame
         return Tail("complete")
     response.close()
     message = f"The upstream's stream {cause} before message_stop, so this reply is incomplete."
@@ -144,8 +145,8 @@ async def _linger(answer: Answer, framer: Framer, last_frames: bytes, responder:
         await responder.write(last_frames)
     with suppress(TransportError, APIResponseValidationError):
         while chunk := await answer.response.read():
-            if whole := framer.feed(chunk):
-                await responder.write(whole)
+            if frames := framer.feed(chunk):
+                await responder.write(frames)
     await responder.end(framer.pending)
 
 

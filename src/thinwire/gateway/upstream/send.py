@@ -30,7 +30,10 @@ class Attempts:
 
     def __init__(self) -> None:
         self.meter = Meter()
-        """That upstream's."""
+        """What that upstream's reply has used. It is the very meter that its `Answer` has.
+
+        Only this one is charged. An earlier attempt that failed over is not, even if it was late.
+        """
 
 
 class Sender:
@@ -65,7 +68,7 @@ class Sender:
                     upstream,
                     self._transport_to(upstream),
                     request_for(upstream, admitted, body, trace_headers),
-                    config.settings,
+                    config,
                     attempts.meter,
                     may_download=admitted.route.is_stored,
                     may_fail_over=lambda: bool(self._available(waiting)),
@@ -100,10 +103,10 @@ class Sender:
 
     def _candidates(self, admitted: Admitted, config: ActiveConfig) -> list[ActiveUpstream]:
         """As configured, but with the one that has this conversation's cache first."""
-        upstreams, request = config.upstreams, admitted.inspection
-        if len(upstreams) == 1 or admitted.route.is_stored or request.affinity.uses_files:
+        upstreams, inspection = config.upstreams, admitted.inspection
+        if len(upstreams) == 1 or admitted.route.is_stored or inspection.affinity.uses_files:
             return upstreams[:1]  # batches and files exist in one account only
-        may_be_cached = request.affinity.follows_a_turn or request.demand.caches
+        may_be_cached = inspection.affinity.follows_a_turn or inspection.demand.caches
         home = self._homes.find(_conversation(admitted)) if may_be_cached else None
         return sorted(upstreams, key=lambda upstream: upstream.name != home)
 

@@ -34,15 +34,16 @@ end
 local function read_bucket(scope, unit)
   local field = unit .. ' ' .. scope
   local stored = redis.call('HGET', BUCKETS, field)
-  local bucket = later_bucket(field, stored and cjson.decode(stored))
-  if not bucket then return 0 end
-  local drained = math.max(now - bucket.updated_s, 0) * bucket.per_minute / 60
-  return math.max(bucket.level - drained, 0), bucket.per_minute
+  local added, old_per_minute = carry_over_bucket(field)
+  if not stored then return math.max(added, 0), old_per_minute end
+  local bucket = cjson.decode(stored)
+  local level = level_now(bucket.level, bucket.updated_s, bucket.per_minute)
+  return math.max(level + added, 0), bucket.per_minute
 end
 
 local function write_bucket(scope, unit, level, per_minute)
   local field, level = unit .. ' ' .. scope, math.max(level, 0)
   redis.call('HSET', BUCKETS, field,
     string.format('{"level":%.6f,"updated_s":%.6f,"per_minute":%.0f}', level, now, per_minute))
-  if is_shared(periods(now).month) then copy_back_bucket(field, level, per_minute) end
+  copy_back_bucket(field, level, per_minute)
 end

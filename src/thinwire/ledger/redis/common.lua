@@ -20,3 +20,8 @@ local function periods(time_s)
   local name = string.format('%d-%02d', year + era * 400 + (month <= 2 and 1 or 0), month)
   return {day = string.format('%s-%02d', name, day), month = name}
 end
+
+-- What is left of a rate's level, which has been draining since it was written.
+local function level_now(level, updated_s, per_minute)
+  return math.max(level - math.max(now - updated_s, 0) * per_minute / 60, 0)
+end

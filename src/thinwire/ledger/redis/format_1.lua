@@ -37,15 +37,18 @@ local function copy_back_balance(field, balance)
   redis.call('HSET', METERS_1, field, text, 'copied ' .. field, text)
 end
 
--- Each side begins from the other's last level, so the one that was written later is right.
-local function later_bucket(field, ours)
-  local stored = redis.call('HGET', BUCKETS_1, field)
-  if not stored then return ours end
-  local level, updated_s, per_minute = unpack(cjson.decode(stored))
-  if ours and ours.updated_s > updated_s then return ours end
-  return {level = level, updated_s = updated_s, per_minute = per_minute}
+-- What format 1 has added to a rate's level since the last copy back, and its rate if it has one.
+local function carry_over_bucket(field)
+  local stored = redis.call('HMGET', BUCKETS_1, field, 'copied ' .. field)
+  if not stored[1] then return 0 end
+  local theirs, copied = cjson.decode(stored[1]), cjson.decode(stored[2] or '[0,0,0]')
+  return level_now(unpack(theirs)) - level_now(unpack(copied)), theirs[3]
 end
 
+-- A bucket knows no months, so one that format 1 has ever used is always kept in step.
 local function copy_back_bucket(field, level, per_minute)
-  redis.call('HSET', BUCKETS_1, field, string.format('[%.6f,%.6f,%.0f]', level, now, per_minute))
+  if is_shared(periods(now).month) or redis.call('HEXISTS', BUCKETS_1, field) == 1 then
+    local text = string.format('[%.6f,%.6f,%.0f]', level, now, per_minute)
+    redis.call('HSET', BUCKETS_1, field, text, 'copied ' .. field, text)
+  end
 end

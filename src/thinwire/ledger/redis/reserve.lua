@@ -5,12 +5,11 @@ local readings, levels, fits = {}, {}, true
 for i, claim in ipairs(args.claims) do
   local used, held = 0, 0
   if claim.period == 'minute' then
-    levels[i] = read_bucket(claim.scope, claim.unit)
+    levels[i] = read_bucket(claim.scope, claim.counter)
     used = math.ceil(levels[i])
   else
     local balance = read_balance(this[claim.period], claim.scope)
-    local name = claim.unit == 'usd' and 'nanousd' or claim.unit
-    used, held = balance[name], balance['held_' .. name]
+    used, held = balance[claim.counter], balance['held_' .. claim.counter]
   end
   readings[i] = {used, held}
   fits = fits and used + held + claim.need <= claim.limit
@@ -27,7 +26,7 @@ if not redis.call('ZSCORE', SETTLED, hold.id)
   add_to_balances(hold, {held_tokens = hold.tokens, held_nanousd = hold.nanousd})
   for i, level in pairs(levels) do
     local claim = args.claims[i]
-    write_bucket(claim.scope, claim.unit, level + claim.take, claim.limit)
+    write_bucket(claim.scope, claim.counter, level + claim.take, claim.limit)
   end
 end
 return {time}

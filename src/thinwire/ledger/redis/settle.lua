@@ -28,8 +28,8 @@ end
 if redis.call('ZREM', LAPSED, hold.id) == 1 then book(hold.model, args.lapse, -1, 0) end
 book(args.model, args.spend, 1, redis.call('ZREM', LEASES, hold.id))
 for _, rate in ipairs(stored and args.rates or {}) do
-  local level, per_minute = read_bucket(rate.scope, rate.unit)
-  if per_minute then write_bucket(rate.scope, rate.unit, level + rate.amount, per_minute) end
+  local level, per_minute = read_bucket(rate.scope, rate.counter)
+  if per_minute then write_bucket(rate.scope, rate.counter, level + rate.amount, per_minute) end
 end
 redis.call('ZADD', args.is_lapse and LAPSED or SETTLED, now + args.remember_s, hold.id)
 if not args.is_lapse then redis.call('HDEL', HOLDS, hold.id) end

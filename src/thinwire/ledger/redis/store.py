@@ -125,10 +125,10 @@ class RedisLedger(Ledger):
         return [msgspec.json.decode(stored, type=Hold) for stored in dead]
 
     def _settle(self, settlement: Settlement, keys: list[bytes]) -> Awaitable[None]:
-        hour, day, _ = periods_of(settlement.hold.started_s)
+        periods = periods_of(settlement.hold.started_s)
         return self._run(
             "settle",
-            [*keys, f"{PREFIX}usage:{day}", f"{PREFIX}usage:{hour}"],
+            [*keys, f"{PREFIX}usage:{periods.day}", f"{PREFIX}usage:{periods.hour}"],
             hold=msgspec.structs.asdict(settlement.hold),
             model=settlement.model,
             spend=settlement.spend._asdict(),

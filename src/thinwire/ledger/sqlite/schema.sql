@@ -1,4 +1,5 @@
 -- Each scope's balance: what it has spent and holds in a day or a month.
+-- A row is a `Balance`. The table keeps the name that it had in format 1, which may share the file.
 CREATE TABLE meters (
     period TEXT, scope TEXT,
     tokens INTEGER, nanousd INTEGER, held_tokens INTEGER, held_nanousd INTEGER,

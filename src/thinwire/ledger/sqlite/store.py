@@ -94,12 +94,14 @@ def _reserve(
     readings, buckets, fits = [], [], True
     for claim in claims:
         if claim.period == "minute":
-            (level,) = db.execute(_READ_BUCKET, (now_s, claim.scope, claim.unit)).fetchone() or (0,)
+            (level,) = db.execute(_READ_BUCKET, (now_s, claim.scope, claim.counter)).fetchone() or (
+                0,
+            )
             used, held = math.ceil(level), 0
-            buckets.append((claim.scope, claim.unit, level + claim.take, now_s, claim.limit))
+            buckets.append((claim.scope, claim.counter, level + claim.take, now_s, claim.limit))
         else:
             balance = _balance(db, getattr(periods, claim.period), claim.scope)
-            used, held = balance.used_and_held(claim.unit)
+            used, held = balance.used_and_held(claim.counter)
         readings.append((used, held))
         fits = fits and used + held + claim.need <= claim.limit
     if not fits:
@@ -125,7 +127,7 @@ def _settle(db: Connection, settlement: Settlement, now: Now) -> None:
         _book(db, hold, hold.model, Spend(*(-count for count in lapse_of(hold))), frees=False)
     _book(db, hold, settlement.model, settlement.spend, frees=state == "open")
     for rate in settlement.rates if state else ():
-        db.execute(_ADD_TO_BUCKET, (now_s, rate.scope, rate.unit, rate.amount))
+        db.execute(_ADD_TO_BUCKET, (now_s, rate.scope, rate.counter, rate.amount))
     after = ("lapsed", stored) if settlement.is_lapse else ("settled", None)
     db.execute(f"REPLACE {_INTO_HOLDS}", (hold.id, now_s + REMEMBER_S, *after))
 
@@ -134,16 +136,16 @@ def _book(db: Connection, hold: Hold, model: str, spend: Spend, *, frees: bool) 
     held = (-hold.tokens, -hold.nanousd) if frees else (0, 0)
     _add_to_balances(db, hold, Balance(spend.tokens, spend.nanousd, *held))
     if spend.requests:
-        hour, day, _ = periods_of(hold.started_s)
+        periods = periods_of(hold.started_s)
         statement = _adding("usage", ("period", "key", "model"), Spend._fields, 2)
-        db.execute(statement, (*spend, day, hold.key, model, hour, TOTAL, TOTAL))
+        db.execute(statement, (*spend, periods.day, hold.key, model, periods.hour, TOTAL, TOTAL))
 
 
 def _add_to_balances(db: Connection, hold: Hold, change: Balance) -> None:
-    _, day, month = periods_of(hold.started_s)
+    periods = periods_of(hold.started_s)
     values: list[int | str] = [*change]
     for scope in hold.scopes:
-        values += day, scope, month, scope
+        values += periods.day, scope, periods.month, scope
     db.execute(
         _adding("meters", ("period", "scope"), Balance._fields, 2 * len(hold.scopes)), values
     )
