@@ -145,6 +145,13 @@ async def test_a_request_is_charged_to_the_period_in_which_it_began(ledger, cloc
     )
 
 
+async def test_the_stores_own_time_counts_even_if_its_answer_was_never_heard(ledger, clock):
+    await ledger.reserve(hold(), CAPS)
+    clock.now += 61
+    await ledger.settle(settlement_of(hold(started_s=clock.now), CAPS, "m", Spend()))
+    assert await balance(ledger) == await balance(ledger, "2027-03") == Balance()
+
+
 async def test_the_calendar_is_right_for_years(ledger, clock):
     for number in range(300):
         clock.now += 86_400 * (1 if number < 5 or number > 60 else 6.1)

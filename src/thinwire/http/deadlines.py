@@ -73,6 +73,10 @@ class Deadlines:
 
     def wait_s(self, *, connecting: bool = False) -> float:
         """The time to the nearest deadline. Raises its error if it has passed."""
+        only_idle = self._end == self._first_byte_due == inf and not connecting
+        if only_idle and self._idle_s < _LONGEST_WAIT_S:
+            self._nearest = "idle"  # as for each chunk of a relayed stream, so spare the clock
+            return self._idle_s
         now = time.monotonic()
         wait, self._nearest = self._end - now, "total"
         if self._first_byte_due - now < wait:

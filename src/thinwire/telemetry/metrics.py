@@ -1,6 +1,7 @@
 """The metrics that the gateway and a client have in common. Every label is from a bounded set."""
 
 import time
+from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import Final, Literal, get_args
@@ -21,6 +22,12 @@ _WAIT_BUCKETS_S: Final = (0.1, 0.25, 0.5, 1, 2, 4, 8, 15, 30, 60, 120)
 
 
 class _GapHistogram(Histogram):
+    """It is fed for every chunk of every stream, so it skips the general checks of `observe`."""
+
+    def observe_gap(self, seconds: float) -> None:
+        self._sum.inc(seconds)
+        self._buckets[bisect_left(_GAP_BUCKETS_S, seconds)].inc(1)
+
     def observe_zeros(self, count: int) -> None:
         """Events that came in one chunk had no gap, and are counted in one step."""
         self._buckets[0].inc(count)
@@ -114,16 +121,20 @@ class StreamTimer:
         self._started_s = self._last_s = started_s
         self.model: str | None = None
         self.first_delta_s: float | None = None
+        self._delta_gaps: _GapHistogram | None = None
 
     def tick(self, deltas: int, others: Sequence[bytes]) -> None:
         """The gap belongs to the chunk's first event. That is a delta, once deltas have begun."""
-        now_s, gaps, model = time.monotonic(), self._metrics.gaps, self.model
+        now_s = time.monotonic()
         gap_s, self._last_s = now_s - self._last_s, now_s
-        is_first = self.first_delta_s is None
+        if deltas == 1 and self._delta_gaps and not others:  # nearly every chunk of a live stream
+            self._delta_gaps.observe_gap(gap_s)
+            return
+        gaps, model, is_first = self._metrics.gaps, self.model, self.first_delta_s is None
         if deltas:
-            histogram = gaps(_DELTA, model)
+            histogram = self._delta_gaps = gaps(_DELTA, model)
             if not (others and is_first):
-                histogram.observe(gap_s)
+                histogram.observe_gap(gap_s)
                 gap_s, deltas = 0, deltas - 1
             if deltas:
                 histogram.observe_zeros(deltas)
@@ -132,7 +143,7 @@ class StreamTimer:
                 self._metrics.first_token(model).observe(self.first_delta_s)
         for name in others:
             histogram = gaps(name if name in _EVENT_TYPES else b"other", model)
-            histogram.observe(gap_s) if gap_s else histogram.observe_zeros(1)
+            histogram.observe_gap(gap_s) if gap_s else histogram.observe_zeros(1)
             gap_s = 0
 
     def close(self) -> None:

@@ -29,6 +29,8 @@ class Inspection(msgspec.Struct, frozen=True):
 
     def headers(self) -> RawHeaders:
         """What tells the caller which rules its request broke, and which were repaired."""
+        if not (self.findings or self.changes):
+            return []
         lists = ((b"x-thinwire-findings", self.findings), (b"x-thinwire-repairs", self.changes))
         return [(name, ", ".join(codes_of(items)).encode()) for name, items in lists if items]
 
@@ -38,7 +40,7 @@ NOT_INSPECTED: Final = Inspection()
 
 def codes_of(items: Sequence[Finding] | Sequence[Change]) -> list[str]:
     """Each rule's code once, in order."""
-    return list({item.code: None for item in items})
+    return list({item.code: None for item in items}) if items else []
 
 
 def inspect_body(body: bytes, terms: Terms, vetting: Vetting) -> tuple[Inspection, bytes | None]:

@@ -100,4 +100,4 @@ def _streamed_message(stream: bytes) -> Any:
 
 
 def _ms(seconds: float | None) -> float | None:
-    return None if seconds is None else round(seconds * 1000, 1)
+    return None if seconds is None else round(seconds * 10_000) / 10

@@ -5,6 +5,7 @@ was judged here: no `%2F` or `..` can make one route pass for another.
 """
 
 import re
+from functools import lru_cache
 from typing import Final, Literal, NamedTuple
 
 from thinwire.contract.findings import Endpoint
@@ -17,11 +18,8 @@ class Route(NamedTuple):
     """Set if the body is a request to inspect."""
     body_bytes: int | None = 0
     """The largest body that it takes. `None` for the configured limit."""
-
-    @property
-    def is_metered(self) -> bool:
-        """Whether it is held for and charged."""
-        return self.name == "messages"
+    is_metered: bool = False
+    """Whether it is held for and charged."""
 
     @property
     def is_stored(self) -> bool:
@@ -33,7 +31,7 @@ _ID: Final = rb"\w[\w.:@-]{0,255}"
 _TABLE: Final = [
     (re.compile(pattern), route)
     for pattern, route in (
-        (rb"POST /v1/messages", Route("messages", "messages", None)),
+        (rb"POST /v1/messages", Route("messages", "messages", None, is_metered=True)),
         (rb"POST /v1/messages/count_tokens", Route("count_tokens", "count_tokens", None)),
         (rb"GET /v1/models", Route("models")),
         (rb"GET /v1/models/%b" % _ID, Route("model")),
@@ -48,6 +46,7 @@ _TABLE: Final = [
 ]
 
 
+@lru_cache(maxsize=32)
 def find_route(method: str, raw_path: bytes) -> Route | None:
     line = b"%b %b" % (method.encode(), raw_path)
     for pattern, route in _TABLE:

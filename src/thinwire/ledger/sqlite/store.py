@@ -40,7 +40,30 @@ _WRITE_BUCKET: Final = """REPLACE INTO buckets (scope, unit, level, updated_s, p
 _ADD_TO_BUCKET: Final = f"""UPDATE buckets SET level = max({_LEVEL} + ?4, 0), updated_s = ?1
     WHERE scope = ?2 AND unit = ?3"""
 _INTO_HOLDS: Final = "INTO holds (id, due_s, state, hold) VALUES (?, ?, ?, ?)"
+_CLOSE_OPEN_HOLD: Final = """UPDATE holds SET state = 'settled', due_s = ?, hold = NULL
+    WHERE id = ? AND state = 'open' AND hold = ?"""
 _IN_LIST: Final = "IN (SELECT value FROM json_each(?))"
+
+
+def _adding(table: str, keys: tuple[str, ...], amounts: tuple[str, ...], row_count: int) -> str:
+    """One statement that adds the same amounts to several rows, which is faster than one a row.
+
+    Its parameters are the amounts, and then the keys of each row.
+    """
+    row = [f"?{number}" for number in range(1, len(amounts) + 1)] + ["?"] * len(keys)
+    rows = ", ".join([f"({', '.join(row)})"] * row_count)
+    sums = ", ".join(f"{name} = {name} + excluded.{name}" for name in amounts)
+    columns = ", ".join(amounts + keys)
+    return f"INSERT INTO {table} ({columns}) VALUES {rows} ON CONFLICT DO UPDATE SET {sums}"
+
+
+@cache
+def _adding_to_balances(scope_count: int) -> str:
+    """For the day and the month of each scope."""
+    return _adding("meters", ("period", "scope"), Balance._fields, 2 * scope_count)
+
+
+_ADD_TO_USAGE: Final = _adding("usage", ("period", "key", "model"), Spend._fields, 2)
 
 
 class SQLiteLedger(Ledger):
@@ -116,20 +139,37 @@ def _reserve(
 
 
 def _settle(db: Connection, settlement: Settlement, now: Now) -> None:
-    now_s, hold = now(), settlement.hold
-    found = db.execute("SELECT state, due_s, hold FROM holds WHERE id = ?", (hold.id,)).fetchone()
-    state, due_s, stored = found or (None, 0, None)
-    if state == "settled" or (settlement.is_lapse and (state != "open" or due_s > now_s)):
+    now_s = now()
+    if (closed := _close_hold(db, settlement, now_s)) is None:
         return
-    if stored:
-        hold = _decode_hold(stored)
+    hold, state = closed
     if state == "lapsed":  # take back the estimate that it was charged
         _book(db, hold, hold.model, Spend(*(-count for count in lapse_of(hold))), frees=False)
     _book(db, hold, settlement.model, settlement.spend, frees=state == "open")
     for rate in settlement.rates if state else ():
         db.execute(_ADD_TO_BUCKET, (now_s, rate.scope, rate.counter, rate.amount))
+
+
+def _close_hold(
+    db: Connection, settlement: Settlement, now_s: float
+) -> tuple[Hold, str | None] | None:
+    """Gives the hold as it was stored and the state that it was in, unless nothing is to be booked.
+
+    The state is `None` for a hold that was never taken.
+    """
+    hold, forget_s = settlement.hold, now_s + REMEMBER_S
+    if (
+        not settlement.is_lapse
+        and db.execute(_CLOSE_OPEN_HOLD, (forget_s, hold.id, _encode(hold))).rowcount
+    ):
+        return hold, "open"  # as nearly always, so this takes one statement
+    found = db.execute("SELECT state, due_s, hold FROM holds WHERE id = ?", (hold.id,)).fetchone()
+    state, due_s, stored = found or (None, 0, None)
+    if state == "settled" or (settlement.is_lapse and (state != "open" or due_s > now_s)):
+        return None
     after = ("lapsed", stored) if settlement.is_lapse else ("settled", None)
-    db.execute(f"REPLACE {_INTO_HOLDS}", (hold.id, now_s + REMEMBER_S, *after))
+    db.execute(f"REPLACE {_INTO_HOLDS}", (hold.id, forget_s, *after))
+    return _decode_hold(stored) if stored else hold, state
 
 
 def _book(db: Connection, hold: Hold, model: str, spend: Spend, *, frees: bool) -> None:
@@ -137,8 +177,9 @@ def _book(db: Connection, hold: Hold, model: str, spend: Spend, *, frees: bool) 
     _add_to_balances(db, hold, Balance(spend.tokens, spend.nanousd, *held))
     if spend.requests:
         periods = periods_of(hold.started_s)
-        statement = _adding("usage", ("period", "key", "model"), Spend._fields, 2)
-        db.execute(statement, (*spend, periods.day, hold.key, model, periods.hour, TOTAL, TOTAL))
+        db.execute(
+            _ADD_TO_USAGE, (*spend, periods.day, hold.key, model, periods.hour, TOTAL, TOTAL)
+        )
 
 
 def _add_to_balances(db: Connection, hold: Hold, change: Balance) -> None:
@@ -146,22 +187,7 @@ def _add_to_balances(db: Connection, hold: Hold, change: Balance) -> None:
     values: list[int | str] = [*change]
     for scope in hold.scopes:
         values += periods.day, scope, periods.month, scope
-    db.execute(
-        _adding("meters", ("period", "scope"), Balance._fields, 2 * len(hold.scopes)), values
-    )
-
-
-@cache
-def _adding(table: str, keys: tuple[str, ...], amounts: tuple[str, ...], row_count: int) -> str:
-    """One statement that adds the same amounts to several rows, which is faster than one a row.
-
-    Its parameters are the amounts, and then the keys of each row.
-    """
-    row = [f"?{number}" for number in range(1, len(amounts) + 1)] + ["?"] * len(keys)
-    rows = ", ".join([f"({', '.join(row)})"] * row_count)
-    sums = ", ".join(f"{name} = {name} + excluded.{name}" for name in amounts)
-    columns = ", ".join(amounts + keys)
-    return f"INSERT INTO {table} ({columns}) VALUES {rows} ON CONFLICT DO UPDATE SET {sums}"
+    db.execute(_adding_to_balances(len(hold.scopes)), values)
 
 
 def _maintain(
