@@ -306,6 +306,7 @@ def errors(findings):
 
 def test_every_rule_has_a_case():
     tested_elsewhere = {"retiring-model", "stale-thinking", "edited-history"}
+    tested_elsewhere |= {code for code, rule in RULES.items() if rule.group == "platforms"}
     assert {code for code, *_ in [*BAD, *CAUSES]} | tested_elsewhere == set(RULES)
 
 

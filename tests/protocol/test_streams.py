@@ -120,7 +120,14 @@ def test_events_in_any_order_give_a_message_or_our_own_error():
             assemble(*order)
         except APIResponseValidationError:
             refused += 1
-    assert refused == 116  # only `finish` may move, since a block need not have ended before it
+    assert (
+        refused == 112
+    )  # a block need not have ended before `finish`, and text may follow its end
+
+
+def test_a_guardrail_may_go_on_with_a_text_block_that_has_ended():
+    ended = wire.start(), wire.open_text(), wire.text("a"), wire.close()
+    assert assemble(*ended, wire.text("b"), wire.close(), wire.finish()).text == "ab"
 
 
 @pytest.mark.parametrize(

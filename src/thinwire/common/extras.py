@@ -7,6 +7,9 @@ from typing import Final
 _EXTRA_OF_MODULE: Final = {
     **dict.fromkeys(("httptools", "jinja2", "prometheus_client", "redis"), "gateway"),
     **dict.fromkeys(("filelock", "starlette", "tomlkit", "uvicorn"), "gateway"),
+    "azure": "azure",
+    "botocore": "aws",
+    "google": "google",
     "langchain_core": "langchain",
     "libcst": "migrate",
     "opentelemetry": "otel",

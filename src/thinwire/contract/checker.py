@@ -19,6 +19,8 @@ from thinwire.contract.rules.body import nesting_fault, syntax_fault
 from thinwire.contract.shapes import Object
 from thinwire.contract.view import Terms, View
 from thinwire.contract.wording import dotted
+from thinwire.models.catalogue import find_hosting
+from thinwire.models.hosting import FIRST_PARTY
 from thinwire.protocol.api import LATEST_VERSION, JSONObject, split_betas
 
 OnView = Callable[[Path, View], None]
@@ -61,13 +63,15 @@ def check(
     betas: Sequence[str] | None = None,
     endpoint: Endpoint = "messages",
     policy: Policy | None = None,
+    platform: str = FIRST_PARTY,
 ) -> list[Finding]:
     """Everything wrong with a request, given as a dict or as JSON bytes. Errors come first.
 
     `betas=None` leaves betas unjudged; a sequence means exactly those. With `endpoint="batch"`
-    the request is a whole batch or the `params` of one entry. No request makes this raise.
+    the request is a whole batch or the `params` of one entry. With a `platform`, such as
+    `"bedrock"`, what that one lacks is found too. No request makes this raise.
     """
-    return check_under(request, terms_of(version, betas, endpoint), policy)
+    return check_under(request, terms_of(version, betas, endpoint, platform), policy)
 
 
 def check_under(
@@ -93,12 +97,15 @@ def errors_first(findings: list[Finding]) -> list[Finding]:
     return sorted(findings, key=lambda finding: finding.severity != "error")
 
 
-def terms_of(version: str, betas: Sequence[str] | None, endpoint: Endpoint) -> Terms:
+def terms_of(
+    version: str, betas: Sequence[str] | None, endpoint: Endpoint, platform: str = FIRST_PARTY
+) -> Terms:
     if endpoint not in REQUESTS:
         raise ValueError(f"endpoint must be one of {', '.join(REQUESTS)}, not {endpoint!r}")
     if betas:
         betas = split_betas(betas if isinstance(betas, str) else ",".join(betas))
-    return Terms(version, betas, endpoint)
+    hosting = None if platform == FIRST_PARTY else find_hosting(platform)
+    return Terms(version, betas, endpoint, hosting=hosting)
 
 
 def parse(request: object) -> JSONObject:

@@ -14,7 +14,7 @@ from thinwire.contract.policy import DEFAULT_POLICY, Policy
 from thinwire.contract.repairer import repair_under
 from thinwire.contract.view import Terms
 from thinwire.contract.wording import shown
-from thinwire.models.catalogue import Model, find_model
+from thinwire.models.catalogue import Model, find_model, first_party_id
 from thinwire.protocol.api import JSONObject
 
 _RULE_OF_WORDING: Final = {
@@ -74,6 +74,7 @@ def repair_refused(
     if limit := _OUTPUT_LIMIT.search(refusal):
         facts["max_output_tokens"] = int(limit[1])
     if facts:
-        model = find_model(request.get("model")) or Model(id=shown(request.get("model")))
+        name = first_party_id(str(request.get("model"))) if terms.hosting else request.get("model")
+        model = terms.model or find_model(name) or Model(id=shown(name))
         terms = msgspec.structs.replace(terms, model=msgspec.structs.replace(model, **facts))
     return repair_under(request, terms, policy, unsafe)

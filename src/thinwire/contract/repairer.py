@@ -35,6 +35,7 @@ from thinwire.contract.rules.thinking import bound_thinking
 from thinwire.contract.shapes import Object
 from thinwire.contract.view import Terms, View
 from thinwire.contract.wording import dotted
+from thinwire.models.hosting import FIRST_PARTY
 from thinwire.protocol.api import LATEST_VERSION, JSONObject
 
 _MAX_ROUNDS: Final = 100
@@ -52,6 +53,7 @@ def repair(
     unsafe: bool = False,
     endpoint: Endpoint = "messages",
     policy: Policy | None = None,
+    platform: str = FIRST_PARTY,
 ) -> Repair:
     """A copy of the request with its errors fixed, as far as they can be.
 
@@ -59,7 +61,7 @@ def repair(
     a warning fixed, promote it. The copy breaks no rule that the request did not. What is not a
     JSON object at all comes back as `{}`.
     """
-    return repair_under(request, terms_of(version, betas, endpoint), policy, unsafe)
+    return repair_under(request, terms_of(version, betas, endpoint, platform), policy, unsafe)
 
 
 def repair_under(request: object, terms: Terms, policy: Policy | None, unsafe: bool) -> Repair:

@@ -14,7 +14,9 @@ from thinwire.contract.description import BLOCK, IN_RESULTS_ONLY, MATERIAL, TOOL
 from thinwire.contract.edits import ARRAY, Path, apply, put, remove
 from thinwire.contract.findings import Endpoint
 from thinwire.contract.shapes import Mismatch, Object
-from thinwire.models.catalogue import Model, find_model, is_named_claude
+from thinwire.models.catalogue import Model, find_model, first_party_id
+from thinwire.models.hosting import Hosting
+from thinwire.models.ids import is_named_claude
 from thinwire.protocol.api import JSONObject
 
 T = TypeVar("T")
@@ -60,6 +62,8 @@ class Terms(msgspec.Struct, frozen=True):
     endpoint: Endpoint
     model: Model | None = None
     """Stands in for the catalogue's entry, when a refusal has taught us better."""
+    hosting: Hosting | None = None
+    """The platform, unless it is the first party."""
 
 
 class Turn(msgspec.Struct):
@@ -92,8 +96,19 @@ class View:
         self.body = body = self._trusted_part(shape) if self.mismatches else raw
         self.features.update(body)
 
-        self.model = terms.model or find_model(body.get("model")) or UNKNOWN_MODEL
-        self.is_claude = self.model.claude or is_named_claude(body.get("model") or "claude")
+        self.model_id: str = body.get("model") or ""
+        """Its `model`, as the first party writes it."""
+        self.hosting = hosting = terms.hosting
+        if hosting:
+            self.model_id = terms.model.id if terms.model else first_party_id(self.model_id)
+            self.version = hosting.version_for(self.model_id, self.version)
+            self.features.add("platform")
+        self.model = terms.model or find_model(self.model_id) or UNKNOWN_MODEL
+        if hosting and self.model.id in hosting.fast_models:
+            self.model = msgspec.structs.replace(self.model, fast_mode=None)
+        self.is_claude = (
+            self.model.claude or bool(hosting) or is_named_claude(self.model_id or "claude")
+        )
         """If not, another server will answer, and only the rules for `any_server` are errors."""
         self.messages: Sequence[JSONObject] = body.get("messages", ())
         self.tools: Sequence[JSONObject] = body.get("tools", ())

@@ -1,14 +1,13 @@
-"""What each model accepts, read from `models.toml`.
+"""What each model accepts and what each platform lacks, from `models.toml` and `platforms.toml`.
 
-To add or correct a model without waiting for a release, point `THINWIRE_MODELS` at a file of the
-same form. Its settings are laid over ours, model by model.
+To add or correct either without waiting for a release, point `THINWIRE_MODELS` at a file of the
+same form. Its settings are laid over ours, model by model and platform by platform.
 """
 
 import json
 import os
-import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import date
 from functools import cache
 from pathlib import Path
@@ -17,11 +16,12 @@ from typing import Annotated, Any, Final, Literal
 import msgspec
 
 from thinwire.common.errors import AnthropicError
+from thinwire.models.hosting import Hosting
+from thinwire.models.ids import is_named_claude, without_cloud
 from thinwire.models.rates import Price
 
 OVERRIDE_VARIABLE: Final = "THINWIRE_MODELS"
 USUAL_TOKENS_PER_S: Final = 100
-_CLAUDE: Final = re.compile(r"\s*(([\w-]+\.)?anthropic\.)?claude", re.IGNORECASE)
 
 ThinkingType = Literal["adaptive", "enabled", "disabled", "between_tools"]
 Effort = Literal["low", "medium", "high", "xhigh", "max"]
@@ -106,37 +106,62 @@ class Model(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
 class _File(msgspec.Struct, forbid_unknown_fields=True):
     version: Literal[1] = 1
     models: dict[str, dict[str, Any]] = {}
+    platforms: dict[str, dict[str, Any]] = {}
 
 
-def _lay_over(entries: dict[str, dict[str, Any]], path: Path) -> None:
-    name = None
-    try:
-        data = path.read_bytes()
-        document = msgspec.convert(tomllib.loads(data.decode(json.detect_encoding(data))), _File)
-        for name, settings in document.models.items():
-            like = settings.pop("like", None)
-            if like is not None and like not in entries:
-                raise ValueError(f"`like` names {like!r}, which is not a model listed before it")
-            inherited = {k: v for k, v in entries.get(like, {}).items() if k not in _NOT_INHERITED}
-            by_name = {"claude": is_named_claude(name)}
-            entries[name] = by_name | inherited | entries.get(name, {}) | settings | {"id": name}
-            msgspec.convert(entries[name], Model)
-    except (OSError, ValueError, TypeError) as error:
-        place = f"{path}, model {name}" if name else path
-        raise CatalogueError(f"Can't use the model catalogue {place}: {error}") from None
+_Entries = dict[str, dict[str, Any]]
+
+
+def _read(kind: str, lay_over: Callable[[_Entries, str, dict[str, Any]], None]) -> _Entries:
+    """Every model or every platform: ours, and then the user's."""
+    entries: _Entries = {}
+    paths = (str(Path(__file__).with_name(f"{kind}s.toml")), os.environ.get(OVERRIDE_VARIABLE))
+    for path in filter(None, paths):
+        place = path
+        try:
+            data = Path(path).read_bytes()
+            file = msgspec.convert(tomllib.loads(data.decode(json.detect_encoding(data))), _File)
+            for name, settings in getattr(file, f"{kind}s").items():
+                place = f"{path}, {kind} {name}"
+                lay_over(entries, name, settings)
+        except (OSError, ValueError, TypeError) as error:
+            raise CatalogueError(f"Can't use the model catalogue {place}: {error}") from None
+    return entries
+
+
+def _lay_model_over(entries: _Entries, name: str, settings: dict[str, Any]) -> None:
+    like = settings.pop("like", None)
+    if like is not None and like not in entries:
+        raise ValueError(f"`like` names {like!r}, which is not a model listed before it")
+    inherited = {k: v for k, v in entries.get(like, {}).items() if k not in _NOT_INHERITED}
+    by_name = {"claude": is_named_claude(name)}
+    entries[name] = by_name | inherited | entries.get(name, {}) | settings | {"id": name}
+    msgspec.convert(entries[name], Model)
+
+
+def _lay_platform_over(entries: _Entries, name: str, settings: dict[str, Any]) -> None:
+    """A table, such as `betas`, is added to ours. Any other value replaces ours."""
+    if name not in entries and "title" not in settings:
+        raise ValueError(f"the platforms are {', '.join(entries)}")
+    ours = entries.get(name, {})
+    tables = {k: ours[k] | v for k, v in settings.items() if type(ours.get(k)) is type(v) is dict}
+    entries[name] = ours | settings | tables | {"name": name}
+    msgspec.convert(entries[name], Hosting)
 
 
 _NOT_INHERITED: Final = ("aliases", "retires", "successor", "price", "price_source", "fallbacks")
 
 
 @cache
+def hostings() -> Mapping[str, Hosting]:
+    """Every platform, by its name."""
+    return msgspec.convert(_read("platform", _lay_platform_over), dict[str, Hosting])
+
+
+@cache
 def catalogue() -> Mapping[str, Model]:
     """Every model, under its id and under each alias. Ids match exactly, never by prefix."""
-    entries: dict[str, dict[str, Any]] = {}
-    _lay_over(entries, Path(__file__).with_name("models.toml"))
-    if override := os.environ.get(OVERRIDE_VARIABLE):
-        _lay_over(entries, Path(override))
-    models = [msgspec.convert(entry, Model) for entry in entries.values()]
+    models = [msgspec.convert(entry, Model) for entry in _read("model", _lay_model_over).values()]
     by_alias = {alias: model for model in models for alias in model.aliases}
     return {model.id: model for model in models} | by_alias
 
@@ -146,11 +171,19 @@ def find_model(model_id: object) -> Model | None:
     return catalogue().get(model_id) if isinstance(model_id, str) else None
 
 
-def is_named_claude(model_id: str) -> bool:
-    """As Anthropic and the clouds write it. `anthropic/claude-...` is another server's name."""
-    return bool(_CLAUDE.match(model_id))
-
-
 def pinned(model_id: str) -> str:
     """The id behind an alias. Any other id stays as it is."""
     return known.id if (known := find_model(model_id)) else model_id
+
+
+def find_hosting(platform: str) -> Hosting:
+    """Raises `ValueError`, which lists the platforms, if there is none of that name."""
+    if platform not in hostings():
+        raise ValueError(f"platform must be one of {', '.join(hostings())}, not {platform!r}")
+    return hostings()[platform]
+
+
+def first_party_id(model_id: str) -> str:
+    """The model that a cloud's id names. Any other id stays as it is."""
+    plain = without_cloud(model_id)
+    return plain if plain == model_id else pinned(plain)

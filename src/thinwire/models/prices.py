@@ -5,7 +5,7 @@ whole number of nanodollars, rounded up. A model with no price is never free: it
 stand-in, and its cost is marked as an estimate.
 """
 
-import re
+import copy
 import tomllib
 from collections.abc import Collection, Iterator, Mapping
 from datetime import date
@@ -16,6 +16,7 @@ from typing import Any, Final, NamedTuple
 import msgspec
 
 from thinwire.models.catalogue import catalogue, pinned
+from thinwire.models.ids import family_and_version
 from thinwire.models.rates import Price, Rates
 
 NANOUSD: Final = 10**9
@@ -28,7 +29,8 @@ TOKEN_COUNTS: Final = (
 )
 _FREE: Final = Price(input=0, output=0)
 _MAX_COUNT: Final = 10**10
-_US_MULTIPLE: Final = 1.1
+_REGIONAL_MULTIPLE: Final = 1.1
+"""For a route or an `inference_geo` that keeps a request in one part of the world."""
 _BATCH_MULTIPLE: Final = 0.5
 _USUAL_FAST_MULTIPLE: Final = 2
 _BARE_REFUSAL_TOKENS: Final = 20
@@ -81,6 +83,17 @@ class Tariff(NamedTuple):
         return max(self.input, self.write_5m, self.write_1h if cache_s > 300 else 0)
 
 
+class Markup(NamedTuple):
+    """What the route that a request takes does to its price."""
+
+    is_regional: bool = False
+    multiple: float = 1
+    """A negotiated rate."""
+
+
+LIST_PRICE: Final = Markup()
+
+
 class _PicoRates(NamedTuple):
     """Picodollars per token."""
 
@@ -109,13 +122,8 @@ def token_count(holder: Any, name: str) -> int:
     return min(value, _MAX_COUNT) if type(value) is int and value > 0 else 0
 
 
-def _multiple(price: Price, speed: object, geography: object) -> float:
-    fast = (price.fast_multiple or _USUAL_FAST_MULTIPLE) if speed == "fast" else 1
-    return fast * (_US_MULTIPLE if geography == "us" else 1)
-
-
 def _nanousd(picousd: int, multiple: float) -> int:
-    return -(-picousd * round(multiple * 10_000) // 10_000_000)
+    return -(-picousd * round(multiple * 10**8) // 10**11)
 
 
 def _wrote_nothing(part: Mapping[str, Any]) -> bool:
@@ -139,16 +147,10 @@ def _compiled_prices() -> Mapping[str, Price]:
     return msgspec.convert(tomllib.loads(text)["prices"], dict[str, Price])
 
 
-def _family_and_version(model: str) -> tuple[str, tuple[int, ...]]:
-    """`("opus", (5, 6))` for claude-opus-5-6, with or without a date or a cloud's prefix."""
-    found = re.search(r"claude-((?:\d+-)*)([a-z]+)((?:[-.]\d\d?\b)*)", model[:128].lower())
-    if not found:
-        return "", ()
-    return found[2], tuple(map(int, re.findall(r"\d+", found[1] + found[3])))
-
-
 class PriceList:
     """The published prices, then the catalogue's own, and then `overrides`, each over the last."""
+
+    _markup = LIST_PRICE
 
     def __init__(
         self, overrides: Mapping[str, Price] | None = None, fallback: Price | None = None
@@ -161,9 +163,17 @@ class PriceList:
         self.dearest_current = max(sorted(current), key=lambda m: (self.find(m) or _FREE).output)
         self._families: dict[str, dict[tuple[int, ...], str]] = {}
         for model in self._prices:
-            family, version = _family_and_version(model)
+            family, version = family_and_version(model)
             if version:
                 self._families.setdefault(family, {})[version] = model
+
+    def marked_up(self, markup: Markup) -> "PriceList":
+        """The same list, for one route."""
+        if markup == self._markup:
+            return self
+        other = copy.copy(self)
+        other._markup = markup  # noqa: SLF001
+        return other
 
     def find(self, model: str) -> Price | None:
         return self._prices.get(model) or self._prices.get(pinned(model))
@@ -176,7 +186,7 @@ class PriceList:
         """
         if self._fallback:
             return None
-        family, version = _family_and_version(model)
+        family, version = family_and_version(model)
         versions = self._families.get(family)
         return versions.get(version) or versions[max(versions)] if versions else self._dearest
 
@@ -212,7 +222,7 @@ class PriceList:
             rates = _rates(price, fresh + written + read)
             picousd = fresh * rates.input + output * rates.output + read * rates.read
             picousd += (written - long) * rates.write_5m + long * rates.write_1h
-            nanousd += _nanousd(picousd, _multiple(price, speed, geography) * discount)
+            nanousd += _nanousd(picousd, self._multiple(price, speed, geography) * discount)
             inputs, outputs = inputs + fresh, outputs + output
             writes, reads = writes + written, reads + read
         if searches := token_count(usage.get("server_tool_use"), "web_search_requests"):
@@ -225,13 +235,18 @@ class PriceList:
         return tuple(name for name in names if not self.find(name))
 
     def searches_nanousd(self, model: str, searches: int) -> int:
-        return searches * round(self.paid_by(model).web_search * 10**6)
+        return searches * round(self.paid_by(model).web_search * self._markup.multiple * 10**6)
 
     def tariff(self, model: str, prompt_tokens: int, settings: Mapping[str, Any]) -> Tariff:
         """For a request with a prompt of this size, and this `speed` and `inference_geo`."""
         price = self.paid_by(model)
-        multiple = _multiple(price, settings.get("speed"), settings.get("inference_geo"))
+        multiple = self._multiple(price, settings.get("speed"), settings.get("inference_geo"))
         return _tariff(_rates(price, prompt_tokens), multiple)
+
+    def _multiple(self, price: Price, speed: object, geography: object) -> float:
+        fast = (price.fast_multiple or _USUAL_FAST_MULTIPLE) if speed == "fast" else 1
+        is_regional = self._markup.is_regional or geography == "us"
+        return fast * (_REGIONAL_MULTIPLE if is_regional else 1) * self._markup.multiple
 
 
 @cache

@@ -118,7 +118,8 @@ class Accumulator:
         kind = event["type"]
         try:
             if kind == "content_block_delta":
-                self._open[event["index"]].apply(event["delta"])
+                block = self._open.get(event["index"]) or self._reopened(event["index"])
+                block.apply(event["delta"])
             elif kind == "content_block_start":
                 self._start_block(event)
             elif kind == "content_block_stop":
@@ -174,8 +175,16 @@ class Accumulator:
             self._earlier += _in_order(self._closed)
             self._closed = {}
 
+    def _reopened(self, index: int) -> _OpenBlock:
+        """A guardrail on Bedrock may go on with a text block that has ended."""
+        if self._closed[index].get("type") != "text":
+            raise KeyError(index)
+        self._open[index] = block = _OpenBlock(self._closed.pop(index))
+        return block
+
     def _stop_block(self, event: JSONObject) -> ContentBlock:
-        block = self._open.pop(event["index"])
+        block = self._open.get(event["index"]) or self._reopened(event["index"])
+        del self._open[event["index"]]
         if event.get("incomplete"):
             self._started()["incomplete_content"] = block.withdraw()
             return block.build(finished=False)

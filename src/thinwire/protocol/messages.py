@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, Final
 
-from thinwire.models.prices import Cost, default_prices
+from thinwire.models.prices import LIST_PRICE, Cost, default_prices
 from thinwire.models.waivers import first_model, waived_models
 from thinwire.protocol.api import JSONObject
 from thinwire.protocol.records import Record, WholeBody, each, field, verbatim
@@ -93,6 +93,9 @@ class Message(WholeBody):
     context_management: Record | None
     incomplete_content: list[Record] | None
 
+    markup = LIST_PRICE
+    """Ours, not the API's: what the route that it took does to its price."""
+
     @property
     def content(self) -> list[ContentBlock]:
         blocks: list[Any] = _content_blocks(self.get("content") or [])
@@ -112,16 +115,15 @@ class Message(WholeBody):
 
     @property
     def cost(self) -> Cost:
-        """At the published prices. The cost of a partial message is marked as an estimate.
+        """At the published prices of its route. A partial message's is marked as an estimate.
 
         A refusal that the API does not bill costs nothing.
         """
         usage, content = self.get("usage") or {}, self.get("content") or ()
         model = first_model(self.model, content) if usage.get("iterations") else self.model
         waived = waived_models(self.model, content, self.stop_reason, self.get("stop_details"))
-        return default_prices().cost(
-            model, usage, estimated=self.stop_reason is None, waived=waived
-        )
+        prices = default_prices().marked_up(self.markup)
+        return prices.cost(model, usage, estimated=self.stop_reason is None, waived=waived)
 
     def to_param(self) -> JSONObject:
         """This message as a turn of the history.

@@ -14,13 +14,13 @@ import msgspec
 from starlette.responses import Response
 
 from thinwire.protocol.api import JSONObject
+from thinwire.protocol.pages import page
 from thinwire.simulator.endpoints import (
     Received,
     Rejection,
     json_object,
     json_response,
     new_id,
-    page,
     timestamp,
 )
 from thinwire.simulator.messages import MessagesAPI

@@ -12,15 +12,14 @@ from starlette.responses import Response
 
 from thinwire.contract.cache.prompt import Prompt
 from thinwire.protocol.api import JSONObject
+from thinwire.protocol.pages import page, whole_number
 from thinwire.simulator.endpoints import (
     ID_MARK,
     Received,
     Rejection,
     json_response,
     new_id,
-    page,
     timestamp,
-    whole_number,
 )
 
 MAX_FILES: Final = 10_000

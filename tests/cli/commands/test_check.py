@@ -5,6 +5,7 @@ import pytest
 from tests.support import wire
 from tests.support.commands import run
 from tests.support.conversations import (
+    WEB_SEARCH,
     assistant,
     call,
     chat,
@@ -165,3 +166,14 @@ def test_what_may_be_a_saved_chat_is_checked_but_never_rewritten(save):
     before, done = file.read_bytes(), run("check", file, "--fix", "--unsafe")
     assert (done.returncode, file.read_bytes()) == (1, before)
     assert done.stderr.count("left as it is") == 3
+
+
+def test_a_move_to_a_platform_is_rehearsed(save):
+    file = save("log.jsonl", wire.request(), wire.request(tools=[WEB_SEARCH]))
+    done = run("check", file, "--platform", "bedrock")
+    assert (done.returncode, "Bedrock does not have web search" in done.stdout) == (1, True)
+    assert "would refuse 1 of them" in done.stderr
+    assert [run("check", file, "--platform", name).returncode for name in ("vertex", "aws")] == [
+        0,
+        2,
+    ]

@@ -6,11 +6,12 @@ from typing import Annotated
 import typer
 
 from thinwire.cli.input.checking import Job, check_files
-from thinwire.cli.input.options import ApiVersion, AsJson, Betas, split_lists
+from thinwire.cli.input.options import ApiVersion, AsJson, Betas, PlatformName, split_lists
 from thinwire.cli.input.text import STDIN
 from thinwire.cli.output.findings import Format, Report
 from thinwire.cli.output.terminal import EXIT_FAILED, EXIT_USAGE, fail
 from thinwire.contract import Policy
+from thinwire.models.hosting import FIRST_PARTY
 
 app = typer.Typer()
 
@@ -29,6 +30,7 @@ def check(
         bool, typer.Option("--unsafe", help="Also make fixes that add or drop content.")
     ] = False,
     model: Annotated[str | None, typer.Option(help="Check as if sent to this model.")] = None,
+    platform: PlatformName = FIRST_PARTY,
     api_version: ApiVersion = None,
     betas: Betas = None,
     endpoint: Annotated[_Endpoint | None, typer.Option(help="Default: messages.")] = None,
@@ -48,11 +50,13 @@ def check(
     writes = fix and not diff
     report = Report(
         Format.JSON if as_json else form,
-        sums_up=bool(model or api_version),
+        sums_up=bool(model or api_version) or platform != FIRST_PARTY,
         on_stderr=diff or (writes and STDIN in files),
     )
     given_betas = split_lists(betas) if betas else None
-    job = Job(report, policy, model, api_version, given_betas, endpoint, writes, diff, unsafe)
+    job = Job(
+        report, policy, model, platform, api_version, given_betas, endpoint, writes, diff, unsafe
+    )
     all_read = check_files(files, job)
     report.finish(wrote=writes)
     if not all_read:

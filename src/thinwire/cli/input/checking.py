@@ -40,6 +40,7 @@ class Job:
     report: Report
     policy: Policy
     model: str | None
+    platform: str
     version: str | None
     betas: Sequence[str] | None
     endpoint: str | None
@@ -145,8 +146,8 @@ def _check_passage(passage: Passage, job: Job, history: dict[str, str]) -> str:
 
 def _check_tools(tools: Any, job: Job, *, repairs: bool) -> _Checked:
     if not repairs:
-        return tools, [], check_tools(tools, policy=job.policy)
-    tools, done = repair_tools(tools, unsafe=job.unsafe, policy=job.policy)
+        return tools, [], check_tools(tools, policy=job.policy, platform=job.platform)
+    tools, done = repair_tools(tools, unsafe=job.unsafe, policy=job.policy, platform=job.platform)
     return tools, done.changes, done.remaining
 
 
@@ -157,7 +158,8 @@ def _check_request(entry: Entry, job: Job, history: dict[str, str], *, repairs: 
         changes.append(Change("model", "model", f"use {job.model}", False))
     endpoint: Any = job.endpoint or entry.endpoint or ("batch" if entry.custom_id else "messages")
     betas = entry.betas if job.betas is None else job.betas
-    terms = terms_of(job.version or entry.api_version or LATEST_VERSION, betas, endpoint)
+    version = job.version or entry.api_version or LATEST_VERSION
+    terms = terms_of(version, betas, endpoint, job.platform)
     edits: list[Finding] = []
 
     def find_edits(_: Path, view: View) -> None:

@@ -5,6 +5,7 @@ from typing import Annotated, Final
 
 import typer
 
+from thinwire.models.catalogue import hostings
 from thinwire.protocol.api import VERSIONS
 
 CONFIG_FILE: Final = Path("thinwire.toml")
@@ -14,6 +15,12 @@ def _known_version(version: str | None) -> str | None:
     if version is not None and version not in VERSIONS:
         raise typer.BadParameter(f"use {' or '.join(VERSIONS)}")
     return version
+
+
+def _known_platform(platform: str) -> str:
+    if platform not in hostings():
+        raise typer.BadParameter(f"use one of {', '.join(hostings())}")
+    return platform
 
 
 def config_or_default(path: Path | None) -> Path | None:
@@ -35,4 +42,7 @@ BaseUrl = Annotated[str | None, typer.Option(help="In place of ANTHROPIC_BASE_UR
 Betas = Annotated[list[str] | None, typer.Option("--beta", help="A beta name. Can be repeated.")]
 ApiVersion = Annotated[
     str | None, typer.Option(callback=_known_version, help=f"One of {', '.join(VERSIONS)}.")
+]
+PlatformName = Annotated[
+    str, typer.Option(callback=_known_platform, help="Such as bedrock, vertex or foundry.")
 ]

@@ -4,7 +4,7 @@
 fix there can change what the later rules see. The other modules hold what several rules need: the
 sources of evidence and common edits (`shared`), what doesn't fit the description (`mismatches`),
 calls and their results (`pairing`), the tools of a request (`declared`), what a file really is
-(`files`) and which beta each feature needs (`betas`).
+(`files`), which beta each feature needs (`betas`) and what a platform must have (`needs`).
 """
 
 from importlib import import_module
@@ -14,6 +14,7 @@ from thinwire.contract.rule import REGISTRY, RegisteredRule
 
 GROUPS: Final = (
     *("body", "fields", "extra_fields", "headers", "batches", "token_counts", "models"),
+    "platforms",
     *("model_features", "system_messages", "messages", "media", "media_limits", "citations"),
     *("tool_calls", "tool_results", "server_calls", "thinking", "tools", "tool_references"),
     *("server_tools", "code_execution", "toolsets", "schemas", "strict_schemas", "settings"),
