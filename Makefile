@@ -2,8 +2,10 @@ PYTHON ?= python3
 BIN := .venv/bin
 NPM := npm install --silent --no-audit --no-fund --no-package-lock --ignore-scripts
 
-# Nothing started from here may find a real key.
-unexport $(filter ANTHROPIC_%,$(.VARIABLES))
+# Nothing started from here may find a real key, or ask a cloud's metadata server for one.
+unexport $(filter ANTHROPIC_% AWS_% GOOGLE_% GCLOUD_% CLOUDSDK_% AZURE_%,$(.VARIABLES))
+export AWS_EC2_METADATA_DISABLED := true
+export NO_GCE_CHECK := true
 
 .PHONY: install run test test-lowest lint node docs prices bench soak fuzz installs
 
@@ -30,7 +32,7 @@ test: install
 	$(PYTHON) scripts/lowest_versions.py > .venv-lowest/constraints.txt
 	grep -E '^(anthropic|genai-prices|hypothesis|psutil|pytest|trustme)' constraints.txt >> .venv-lowest/constraints.txt
 	.venv-lowest/bin/pip install --quiet --constraint .venv-lowest/constraints.txt --editable '.[all]' \
-		anthropic genai-prices hypothesis psutil pytest pytest-timeout pytest-xdist trustme \
+		anthropic boto3 genai-prices hypothesis psutil pytest pytest-timeout pytest-xdist trustme truststore \
 		'fastapi<0.120' opentelemetry-sdk
 	touch $@
 

@@ -39,7 +39,8 @@ def show_one_request(url: str, key: str) -> None:
 
 
 def main() -> None:
-    for name in [name for name in os.environ if name.startswith("ANTHROPIC_")]:
+    clouds = ("ANTHROPIC_", "AWS_", "GOOGLE_", "AZURE_")
+    for name in [name for name in os.environ if name.startswith(clouds)]:
         del os.environ[name]
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     serve = ["thinwire", "serve", "--simulate", "--port", str(first_free_port(8484))]

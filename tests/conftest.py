@@ -3,25 +3,23 @@ import gzip
 import json
 import os
 import threading
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+import thinwire
+from tests.support import clouds
 from tests.support.blocking import Blocking
+from tests.support.environment import seal
 from tests.support.gateway import Gateway
 from tests.support.redis import RedisServer
 from tests.support.release import release_environment
 from tests.support.upstream import Upstream
-from thinwire import AsyncClient, Client
 from thinwire.simulator import Simulator
 
-# No test, and no process that one starts, may find a real key, use a proxy or send a trace.
-for name in list(os.environ):
-    if name.startswith(("ANTHROPIC_", "LANGSMITH_", "LANGCHAIN_")) or name.lower().endswith(
-        "_proxy"
-    ):
-        del os.environ[name]
+seal()  # for the processes that the tests start, too
 
 # The tests start hundreds of processes, each of which would compile the whole package anew.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
@@ -50,14 +48,23 @@ def anyio_backend():
     return "asyncio"
 
 
-@pytest.fixture(scope="session")
-def recordings():
-    """Real API exchanges. They are third-party data, and are not in this repository."""
+def read_recordings(name=None):
+    """Real exchanges. They are third-party data, and are not in this repository."""
     path = os.environ.get("THINWIRE_RECORDINGS")
     if not path:
         pytest.skip("set THINWIRE_RECORDINGS to an exchanges.jsonl.gz of recorded API traffic")
-    with gzip.open(Path(path), "rb") as lines:
+    with gzip.open(Path(path).with_name(name) if name else path, "rb") as lines:
         return [json.loads(line) for line in lines]
+
+
+@pytest.fixture(scope="session")
+def recordings():
+    return read_recordings()
+
+
+@pytest.fixture(scope="session")
+def cloud_recordings():
+    return read_recordings("cloud.jsonl.gz")
 
 
 @pytest.fixture
@@ -79,6 +86,15 @@ def simulator():
 
 
 @pytest.fixture
+def play():
+    """Starts a simulator of a platform."""
+    with ExitStack() as stack:
+        yield lambda platform, **options: stack.enter_context(
+            Simulator(platform=platform, **options).serve()
+        )
+
+
+@pytest.fixture
 def redis_server(tmp_path_factory):
     with RedisServer(tmp_path_factory.mktemp("redis")) as server:
         yield server
@@ -86,7 +102,7 @@ def redis_server(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def sqlite_gateway(tmp_path_factory):
-    shared = Gateway(tmp_path_factory.mktemp("gateway"))
+    shared = Gateway(tmp_path_factory.mktemp("gateway"), env=clouds.AWS_ENVIRONMENT)
     yield shared
     shared.stop()
 
@@ -138,10 +154,12 @@ def connect(request, loop):
     """A test that takes this runs twice: on `Client`, and on `AsyncClient` made to block."""
     made = []
 
-    def connect(server, **options):
-        options = {"base_url": getattr(server, "url", server), "api_key": "test-key", **options}
+    def connect(server, platform="anthropic", **options):
+        url = getattr(server, "url", server)
+        name, usual = clouds.client_of(platform, url)
         is_sync = request.param == "sync"
-        made.append(Client(**options) if is_sync else Blocking(AsyncClient(**options), loop))
+        client = getattr(thinwire, name if is_sync else f"Async{name}")(**usual | options)
+        made.append(client if is_sync else Blocking(client, loop))
         return made[-1]
 
     yield connect

@@ -14,14 +14,20 @@ with atheris.instrument_imports(include=["thinwire"]):
     from thinwire.contract.cache.prompt import read_prompt
     from thinwire.contract.vetting import Vetting
     from thinwire.contract.view import Terms
+    from thinwire.gateway.admit.choice import Chooser
     from thinwire.gateway.admit.inspection import inspect_body
     from thinwire.gateway.billing.meter import Meter
+    from thinwire.gateway.config.naming import Naming
+    from thinwire.gateway.config.schema import Alias
     from thinwire.migrate import MigrationError, from_openai, from_prompt
     from thinwire.models.prices import default_prices
+    from thinwire.platforms.eventstream import EventStreamDecoder
+    from thinwire.platforms.replies import first_party_error
     from thinwire.protocol.accumulator import Accumulator
+    from thinwire.protocol.envelope import Envelope
     from thinwire.protocol.sse import Framer, parse_frames
 
-from tests.support import wire
+from tests.support import clouds, wire
 from tests.support.strategies import MODELS, OPENAI_REQUEST, RICH_REQUEST, places
 
 STREAM = wire.start() + wire.open_tool(1) + wire.tool_json('{"a":', 1) + wire.text_stream("a", "b")
@@ -84,6 +90,44 @@ def framing(data):
     Meter().read_frames(b"".join(pieces))
 
 
+def binary_framing(data):
+    """The checksums are made right, or nothing would get past them."""
+    sound = clouds.chunks(STREAM[: STREAM.index(b"\n\n") + 2])
+    head, payload = sound[12:87], sound[87:-4]
+    at, noise = (
+        data.ConsumeIntInRange(0, len(head)),
+        data.ConsumeBytes(data.ConsumeIntInRange(0, 40)),
+    )
+    odd = data.PickValueInList(
+        [
+            noise,
+            clouds.raw_frame(
+                head[:at] + noise + head[at + data.ConsumeIntInRange(0, 9) :], payload
+            ),
+            clouds.raw_frame(head, noise),
+            clouds.chunk(noise),
+            clouds.frame(noise, message_type="exception", exception_type=noise.decode("latin-1")),
+        ]
+    )
+    stream, size = sound + odd + sound, data.ConsumeIntInRange(1, 99)
+    whole, split = EventStreamDecoder(), EventStreamDecoder()
+    decoded = whole.feed(stream) + whole.feed(b"")
+    pieces = [stream[start : start + size] for start in range(0, len(stream), size)]
+    assert (b"".join(map(split.feed, [*pieces, b""])), split.fault) == (decoded, whole.fault)
+    assert Framer().feed(decoded) == decoded
+    assert json.loads(first_party_error(400, noise, {}, ""))["type"] == "error"
+
+
+def envelopes(data):
+    text = data.ConsumeBytes(60)
+    body = data.PickValueInList([text, b'{"model":1,%b}' % text, b'{"%b" : [], "model":2 }' % text])
+    try:
+        envelope, before = Envelope(body), json.loads(body)
+    except ValueError:
+        return
+    assert json.loads(envelope.changed({"model": "m"})) == before | {"model": "m"}
+
+
 def events(data):
     accumulator, meter = Accumulator(), Meter()
     with suppress(APIError):
@@ -104,8 +148,13 @@ def requests(data):
     assert done.remaining == check(done.request, version=version)
     assert not repair(done.request, unsafe=True, version=version).changes
     check_tools(request)
+    platform = data.PickValueInList(clouds.CLOUDS)
+    done = repair(request, unsafe=True, platform=platform)
+    assert done.remaining == check(done.request, platform=platform)
     terms = Terms(version, (), "messages")
     inspect_body(json.dumps(request).encode(), terms, Vetting("off", None, False))
+    chooser = Chooser(Naming({RICH_REQUEST["model"]: Alias(models=("m",))}, {}, ()), "k", None, "")
+    inspect_body(json.dumps(request).encode(), terms, Vetting("off", None, False), chooser)
     explain(read_prompt(RICH_REQUEST), read_prompt(request))
 
 
@@ -120,7 +169,7 @@ def converters(data):
 
 def one_input(content):
     data = atheris.FuzzedDataProvider(content)
-    data.PickValueInList([framing, events, requests, converters])(data)
+    data.PickValueInList([framing, binary_framing, envelopes, events, requests, converters])(data)
 
 
 atheris.Setup([*sys.argv, f"-artifact_prefix={tempfile.gettempdir()}/"], one_input)

@@ -7,6 +7,9 @@ import pytest
 EXPORTS = {
     "thinwire": """
         Client AsyncClient Anthropic AsyncAnthropic Timeout MessageStream AsyncMessageStream
+        AnthropicBedrock AsyncAnthropicBedrock AnthropicBedrockMantle AsyncAnthropicBedrockMantle
+        AnthropicAWS AsyncAnthropicAWS AnthropicVertex AsyncAnthropicVertex
+        AnthropicGoogleCloud AsyncAnthropicGoogleCloud AnthropicFoundry AsyncAnthropicFoundry
         Tool ToolLoop AsyncToolLoop ParsedMessage image_block pdf_block Call Observer
         Message ContentBlock TextBlock ThinkingBlock ToolUseBlock Usage Cost Event ResponseInfo
         check check_tools repair to_strict Finding Change Repair StrictSchema Policy

@@ -1,12 +1,21 @@
 """Both transports, through the two clients."""
 
+import os
+import ssl
+import sys
 from base64 import b64encode
 
 import pytest
+import truststore
 
 import thinwire
 from tests.support import wire
 from tests.support.upstream import Upstream, json_reply
+from thinwire.http.aiohttp_transport import AiohttpTransport
+from thinwire.http.deadlines import Deadlines, Timeout
+from thinwire.http.destination import Destination
+from thinwire.http.transport import Request
+from thinwire.http.urllib3_transport import Urllib3Transport
 
 
 def test_connections_are_reused_and_stale_ones_replaced(client, upstream):
@@ -42,3 +51,25 @@ def test_a_private_ca_is_trusted_only_when_named(connect, tmp_path):
         assert (
             connect(server.url, ca_file=tmp_path / "ca.pem").messages.create(**wire.request()).text
         )
+
+
+def test_on_macos_and_windows_the_systems_own_store_is_trusted(monkeypatch):
+    for variable in ("SSL_CERT_FILE", "SSL_CERT_DIR"):
+        monkeypatch.delenv(variable, raising=False)
+    with monkeypatch.context() as elsewhere:
+        elsewhere.setattr(sys, "platform", "darwin")
+        usual = Destination("https://example.com", "", None).tls
+        elsewhere.setenv("SSL_CERT_FILE", os.devnull)
+        named = Destination("https://example.com", "", None).tls
+    assert [isinstance(each, truststore.SSLContext) for each in (usual, named)] == [True, False]
+    assert (usual.check_hostname, usual.verify_mode) == (True, ssl.CERT_REQUIRED)
+
+
+@pytest.mark.anyio
+@pytest.mark.parametrize("kind", [AiohttpTransport, Urllib3Transport])
+async def test_a_request_can_name_another_origin(kind, upstream, second_upstream):
+    transport = kind(Destination(upstream.url, "", None))
+    for origin in (second_upstream.url, None):
+        (await transport.send(Request("GET", "/a", [], None, origin), Deadlines(Timeout()))).close()
+    await transport.close()
+    assert (len(upstream.requests), len(second_upstream.requests)) == (1, 1)

@@ -1,6 +1,5 @@
 """python -m tests.soak [REQUESTS [SEED]]"""
 
-import os
 import sys
 import tempfile
 from pathlib import Path
@@ -8,9 +7,9 @@ from pathlib import Path
 import uvloop
 
 from tests.soak.run import soak
+from tests.support.environment import seal
 
-for name in [name for name in os.environ if name.startswith("ANTHROPIC_")]:
-    del os.environ[name]
+seal()
 arguments = [int(argument) for argument in sys.argv[1:]] or [50_000]
 all_faults = []
 for ledger in ("redis", "sqlite"):

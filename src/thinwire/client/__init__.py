@@ -1,6 +1,8 @@
 """The sync and async clients.
 
 clients.py    `Client` and `AsyncClient`
+clouds.py     `AnthropicBedrock` and the other clouds' clients
+accounts.py   each client's options, and the platform that they lead to
 resources/    their methods, such as `messages.create`
 call/         what every method goes through: options, the check, retries and pacing
 streaming/    a streamed reply
@@ -9,6 +11,20 @@ tools/        the tool loop
 
 from thinwire.client.call.observer import Call, Observer
 from thinwire.client.clients import AsyncClient, Client
+from thinwire.client.clouds import (
+    AnthropicAWS,
+    AnthropicBedrock,
+    AnthropicBedrockMantle,
+    AnthropicFoundry,
+    AnthropicGoogleCloud,
+    AnthropicVertex,
+    AsyncAnthropicAWS,
+    AsyncAnthropicBedrock,
+    AsyncAnthropicBedrockMantle,
+    AsyncAnthropicFoundry,
+    AsyncAnthropicGoogleCloud,
+    AsyncAnthropicVertex,
+)
 from thinwire.client.resources.media import image_block, pdf_block
 from thinwire.client.resources.parsing import OutputError, ParsedMessage
 from thinwire.client.streaming.streams import AsyncMessageStream, MessageStream
@@ -22,7 +38,19 @@ AsyncAnthropic = AsyncClient
 
 __all__ = [
     "Anthropic",
+    "AnthropicAWS",
+    "AnthropicBedrock",
+    "AnthropicBedrockMantle",
+    "AnthropicFoundry",
+    "AnthropicGoogleCloud",
+    "AnthropicVertex",
     "AsyncAnthropic",
+    "AsyncAnthropicAWS",
+    "AsyncAnthropicBedrock",
+    "AsyncAnthropicBedrockMantle",
+    "AsyncAnthropicFoundry",
+    "AsyncAnthropicGoogleCloud",
+    "AsyncAnthropicVertex",
     "AsyncClient",
     "AsyncMessageStream",
     "AsyncToolLoop",

@@ -1,12 +1,14 @@
 """`Client` and `AsyncClient`. They differ in their transport and their clock."""
 
+from collections.abc import Callable
 from functools import cached_property
-from typing import ClassVar, Final, Self, Unpack
+from typing import Any, ClassVar, Final, Self, Unpack
 
+from thinwire.client.accounts import ClientOptions, Options, open_first_party
 from thinwire.client.call.core import Core, json_object
 from thinwire.client.call.exchange import Link
 from thinwire.client.call.pacing import Pacer
-from thinwire.client.call.settings import ClientOptions, Settings
+from thinwire.client.call.settings import CALL_SETTINGS, Settings
 from thinwire.client.resources.base import Resource
 from thinwire.client.resources.files import AsyncFiles, Files
 from thinwire.client.resources.messages import AsyncMessages, Messages
@@ -15,30 +17,43 @@ from thinwire.http.blocking import AsyncClock, Clock, run_blocking
 from thinwire.http.deadlines import Timeout
 from thinwire.http.destination import Destination
 from thinwire.http.transport import Transport
+from thinwire.platforms.base import Platform
 from thinwire.protocol.api import JSONObject
 
-_DESTINATION_OPTIONS: Final = frozenset({"base_url", "proxy", "ca_file"})
+_KEY_OPTIONS: Final = {"api_key", "auth_token", "auth"}
 
 
-class _Client(Resource):
+class BaseClient(Resource):
     _clock: ClassVar[Clock]
+    _options_type: ClassVar[Any] = ClientOptions
+    _open: Callable[[Options, Clock], Platform] = staticmethod(open_first_party)
 
     def __init__(self, **options: Unpack[ClientOptions]) -> None:
-        settings = Settings(options)
-        destination = Destination(settings.base_url, options.get("proxy"), options.get("ca_file"))
-        link = Link(self._transport(destination), Pacer(), self._clock)
-        super().__init__(Core(settings, link))
+        self._start(dict(options))
+
+    def _start(
+        self, options: Options, platform: Platform | None = None, link: Link | None = None
+    ) -> None:
+        known = self._options_type.__annotations__
+        if unknown := options.keys() - known:
+            raise TypeError(
+                f"The client has no option {min(unknown)!r}. It has: {', '.join(known)}."
+            )
+        platform = platform or self._open(options, self._clock)
+        link = link or Link(self._transport(platform.destination), Pacer(), self._clock)
+        self._core = Core(Settings(options, platform), link)
 
     def _transport(self, destination: Destination) -> Transport:
         raise NotImplementedError
 
-    def with_options(self, **changes: Unpack[ClientOptions]) -> Self:
-        """A client with other options. It shares these connections if it goes the same way."""
-        options = self._core.settings.changed(changes)
-        if not _DESTINATION_OPTIONS.isdisjoint(changes):
-            return type(self)(**options)
-        copy = object.__new__(type(self))
-        copy._core = Core(Settings(options), self._core.link)
+    def with_options(self, **changes: Any) -> Self:
+        """A client with other options. It shares the connections and the credential if it can."""
+        settings, copy = self._core.settings, object.__new__(type(self))
+        copy._start(
+            settings.changed(changes),
+            settings.platform if changes.keys() <= CALL_SETTINGS else None,
+            self._core.link if changes.keys() <= CALL_SETTINGS | _KEY_OPTIONS else None,
+        )
         return copy
 
     copy = with_options
@@ -50,7 +65,7 @@ class _Client(Resource):
 
     @property
     def base_url(self) -> str:
-        return self._core.settings.base_url
+        return self._core.settings.platform.base_url
 
     @property
     def max_retries(self) -> int:
@@ -64,7 +79,7 @@ class _Client(Resource):
         return f"{type(self).__name__}(base_url={self.base_url!r})"
 
 
-class Client(_Client):
+class Client(BaseClient):
     """Calls the API. One client can serve any number of threads."""
 
     _clock = Clock()
@@ -97,7 +112,7 @@ class Client(_Client):
         self.close()
 
 
-class AsyncClient(_Client):
+class AsyncClient(BaseClient):
     """Calls the API from asyncio. One client can serve any number of tasks and event loops."""
 
     _clock = AsyncClock()
@@ -128,6 +143,13 @@ class AsyncClient(_Client):
 
     async def __aexit__(self, *exc_info: object) -> None:
         await self.close()
+
+
+def client_on(platform: Platform) -> Client:
+    """For our own commands, on an upstream of the gateway's."""
+    client = object.__new__(Client)
+    client._start({}, platform)
+    return client
 
 
 def get_json(client: Client, path: str) -> JSONObject:

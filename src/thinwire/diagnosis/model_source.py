@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from thinwire.client import Client
+from thinwire.client.clients import client_on
 from thinwire.diagnosis.model_lock import Lock, ModelDrift, drifts, list_models, observe
+from thinwire.http.blocking import Clock
 from thinwire.models.catalogue import catalogue
 from thinwire.models.prices import PriceList
-from thinwire.platforms import open_platform
 from thinwire.protocol.api import JSONObject
 
 if TYPE_CHECKING:
@@ -26,18 +27,13 @@ class ModelSource:
         self._folder = config_path.parent if config_path else Path()
         self._prices, self._client = PriceList(), Client(base_url=base_url)
         if config_path:
-            from thinwire.gateway.config.active import api_key_of
             from thinwire.gateway.config.file import load_config
+            from thinwire.gateway.config.upstreams import activate
 
             self._config = config = load_config(config_path)
             self._prices, upstream = PriceList(config.prices), config.upstreams[0]
             if base_url is None:
-                self._client = Client(
-                    base_url=open_platform(upstream, "").base_url,
-                    api_key=api_key_of(upstream),
-                    default_headers={"anthropic-workspace-id": upstream.workspace_id},
-                    proxy=upstream.proxy or "",
-                )
+                self._client = client_on(activate(upstream, Clock()).platform)
 
     def listing(self) -> list[JSONObject]:
         """The models that the API serves, with their prices."""

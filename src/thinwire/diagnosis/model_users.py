@@ -14,10 +14,11 @@ _RECENT_DAYS: Final = 30
 
 
 def models_in_use(config: Config, folder: Path, offered: Iterable[str]) -> set[str]:
-    """Those that keys name or match, and those that they have recently been answered by."""
+    """Those that keys or aliases name, that keys match, or that have recently answered."""
     today, offered = datetime.now(UTC).date(), list(offered)
     usage = asyncio.run(read_usage(config, folder, today - timedelta(_RECENT_DAYS), today))
     ids = {row.model for row in usage.rows if row.spend.tokens} - {"other", "?"}
+    ids.update(*(alias.all_models for alias in config.aliases.values()))
     for key in config.keys.values():
         if not key.disabled and (pattern := model_pattern(key)):
             ids.update(name for name in key.models or () if not is_glob(name))

@@ -8,7 +8,7 @@ from thinwire.common.errors import AnthropicError
 from thinwire.diagnosis.recording import Recording, TimedEvent, record
 from thinwire.http.headers import with_headers
 from thinwire.platforms import environment, open_platform
-from thinwire.platforms.base import Account
+from thinwire.platforms.base import Access, Account
 from thinwire.protocol.api import JSONObject
 from thinwire.protocol.encoding import to_json
 
@@ -40,7 +40,9 @@ class TracedCall:
         self, request: JSONObject, base_url: str | None, version: str, betas: Sequence[str]
     ) -> None:
         account = Account(base_url=base_url or environment.base_url())
-        self._platform = open_platform(account, environment.api_key().strip())
+        self._platform = open_platform(
+            account, Access(environment.api_key().strip(), url=account.base_url)
+        )
         usual = environment.default_headers(self._platform, version)
         self.mask = SecretMask(usual.get("authorization", "").removeprefix("Bearer "))
         if not self.mask.secret:

@@ -43,7 +43,7 @@ class AiohttpTransport:
             async with asyncio.timeout(deadlines.wait_s()) as limit:
                 response = await session.request(
                     request.method,
-                    _url(destination.origin, destination.prefix + request.target),
+                    _url(request.origin or destination.origin, destination.prefix + request.target),
                     data=_payload(request.body),
                     headers=headers,
                     allow_redirects=False,

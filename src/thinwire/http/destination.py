@@ -1,9 +1,10 @@
 """Where a transport connects: the server's address, the proxy on the way, and whom to trust."""
 
 import os
+import sys
 from base64 import b64encode
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Final
 from urllib.parse import SplitResult, quote, unquote_to_bytes, urlsplit
 
 from thinwire.common.errors import AnthropicError
@@ -12,6 +13,9 @@ from thinwire.protocol.errors import APIConnectionError
 
 if TYPE_CHECKING:
     import ssl
+
+_WITH_OWN_STORE: Final = ("darwin", "win32")
+"""Elsewhere the system's store is the one that OpenSSL reads."""
 
 
 class Destination:
@@ -25,6 +29,9 @@ class Destination:
                 "base_url can't hold a password or a query: use default_headers or default_query."
             )
         self.origin = f"{url.scheme}://{url.netloc}"
+        port = "" if url.port in (None, 443 if url.scheme == "https" else 80) else f":{url.port}"
+        self.host = url.netloc.lower().removesuffix(f":{url.port}") + port
+        """As the `host` header has it."""
         self.prefix = quote(url.path.rstrip("/"), safe="/%:@!$&'()*+,;=")
         """The base URL's own path, which goes before each request's."""
         self.is_tls = url.scheme == "https"
@@ -46,11 +53,17 @@ class Destination:
 
     @cached_property
     def tls(self) -> "ssl.SSLContext":
-        """Trusts `ca_file`, or else what OpenSSL does, which follows `SSL_CERT_FILE`."""
+        """Trusts `ca_file`, or else `SSL_CERT_FILE`, or else the system's store."""
         import ssl
 
+        is_named = self._ca_file or {"SSL_CERT_FILE", "SSL_CERT_DIR"} & os.environ.keys()
         try:
-            context = ssl.create_default_context(cafile=self._ca_file)
+            if sys.platform in _WITH_OWN_STORE and not is_named:
+                import truststore
+
+                context: ssl.SSLContext = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+            else:
+                context = ssl.create_default_context(cafile=self._ca_file)
         except OSError as error:
             raise AnthropicError(f"Can't load ca_file {self._ca_file}: {error}") from error
         context.set_alpn_protocols(["http/1.1"])
@@ -86,3 +99,12 @@ def _proxy_from_environment(url: SplitResult) -> str | None:
 
     proxies = getproxies()
     return None if proxy_bypass(url.netloc) else proxies.get(url.scheme) or proxies.get("all")
+
+
+def is_loopback(host: str) -> bool:
+    import ipaddress
+
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"

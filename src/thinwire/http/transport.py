@@ -11,6 +11,7 @@ import msgspec
 
 from thinwire.http.deadlines import Deadlines
 from thinwire.http.headers import RawHeaders
+from thinwire.protocol.errors import APIResponseValidationError
 from thinwire.protocol.headers import ResponseInfo
 
 
@@ -20,6 +21,8 @@ class Request(msgspec.Struct, frozen=True):
     """The path below the base URL, and the query. It is sent exactly as it is quoted here."""
     headers: Collection[tuple[str, str]]
     body: bytes | None
+    origin: str | None = None
+    """Another host than the destination's, which is reached in the same way."""
 
     def __repr__(self) -> str:
         return f"Request({self.method})"  # the rest could hold the key or the prompt
@@ -51,6 +54,16 @@ class Transport(Protocol):
         """Return when the headers have come. `deadlines` also bounds the reads of the body."""
 
     async def close(self) -> None: ...
+
+
+async def read_all(response: Response, limit: int) -> bytes:
+    """Raises `APIResponseValidationError` if the body is over `limit` bytes."""
+    chunks, size = [], 0
+    while chunk := await response.read():
+        chunks.append(chunk)
+        if (size := size + len(chunk)) > limit:
+            raise APIResponseValidationError(f"its reply is over {limit:,} bytes")
+    return b"".join(chunks)
 
 
 def socket_options() -> list[tuple[int, int, int]]:

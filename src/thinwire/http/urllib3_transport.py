@@ -71,14 +71,14 @@ class _TLSConnection(_Connection, HTTPSConnection):
 class Urllib3Transport:
     def __init__(self, destination: Destination) -> None:
         self._destination = destination
-        self._pools: dict[int, urllib3.HTTPConnectionPool] = {}
+        self._pools: dict[tuple[int, str], urllib3.HTTPConnectionPool] = {}
 
-    def _pool(self) -> urllib3.HTTPConnectionPool:
+    def _pool(self, origin: str) -> urllib3.HTTPConnectionPool:
         # A forked child must not share its parent's sockets.
-        pid = os.getpid()
-        return self._pools.get(pid) or self._pools.setdefault(pid, self._new_pool())
+        key = os.getpid(), origin
+        return self._pools.get(key) or self._pools.setdefault(key, self._new_pool(origin))
 
-    def _new_pool(self) -> urllib3.HTTPConnectionPool:
+    def _new_pool(self, origin: str) -> urllib3.HTTPConnectionPool:
         destination = self._destination
         options: dict[str, Any] = {
             "maxsize": _MAX_IDLE_CONNECTIONS,
@@ -94,18 +94,19 @@ class Urllib3Transport:
             manager = urllib3.ProxyManager(
                 destination.proxy, proxy_headers=destination.proxy_headers, **options
             )
-        pool = manager.connection_from_url(destination.origin)
+        pool = manager.connection_from_url(origin)
         pool.ConnectionCls = _TLSConnection if pool.scheme == "https" else _Connection
         return pool
 
     async def send(self, request: Request, deadlines: Deadlines) -> Response:
         destination = self._destination
+        origin = request.origin or destination.origin
         target, headers = destination.prefix + request.target, dict(request.headers)
         if destination.is_forwarded:
-            target, headers = destination.origin + target, headers | destination.proxy_headers
+            target, headers = origin + target, headers | destination.proxy_headers
         token = _deadlines.set(deadlines)
         try:
-            response = self._pool().urlopen(
+            response = self._pool(origin).urlopen(
                 request.method,
                 target,
                 request.body,
@@ -123,8 +124,9 @@ class Urllib3Transport:
         return _Response(response, destination, deadlines)
 
     async def close(self) -> None:
-        if pool := self._pools.pop(os.getpid(), None):
-            pool.close()
+        for key in list(self._pools):
+            if key[0] == os.getpid() and (pool := self._pools.pop(key, None)):
+                pool.close()
 
 
 class _Response:

@@ -7,13 +7,17 @@ from thinwire.http.headers import HeaderChanges, with_headers
 from thinwire.platforms.base import Platform
 
 
+def first_of(*variables: str) -> str | None:
+    return next(filter(None, map(os.environ.get, variables)), None)
+
+
 def base_url() -> str | None:
     return os.environ.get("ANTHROPIC_BASE_URL") or None
 
 
 def api_key() -> str:
     """Empty if there is none."""
-    return os.environ.get("ANTHROPIC_API_KEY") or os.environ.get("ANTHROPIC_AUTH_TOKEN") or ""
+    return first_of("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN") or ""
 
 
 def default_headers(

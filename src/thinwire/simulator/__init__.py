@@ -1,8 +1,9 @@
 """The Messages API, offline: an ASGI app for tests and demonstrations.
 
 app.py         `Simulator`: the routes, and the steps that every request goes through
+fronts/        each platform's paths, authentication and errors
 script.py      the replies and faults that a test can queue
-endpoints.py   what the endpoints share: the received request, refusals, ids and paging
+endpoints.py   what the endpoints share: the received request, refusals and ids
 messages.py    serves /v1/messages and count_tokens
 batches.py     serves /v1/messages/batches
 files.py       serves /v1/files

@@ -2,7 +2,7 @@
 
 import time
 from collections import deque
-from collections.abc import Awaitable, Callable, Collection, Iterator
+from collections.abc import Awaitable, Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Final, Self
 
@@ -13,11 +13,16 @@ from starlette.types import Receive, Scope, Send
 
 from thinwire.common.version import __version__
 from thinwire.http.serving import serve_in_thread
+from thinwire.models.catalogue import find_hosting
+from thinwire.models.hosting import FIRST_PARTY
 from thinwire.protocol import api
 from thinwire.protocol.api import JSONObject
+from thinwire.protocol.pages import BadQuery
 from thinwire.simulator.batches import BatchesAPI
 from thinwire.simulator.endpoints import Received, Rejection, json_object, json_response, new_id
 from thinwire.simulator.files import FilesAPI
+from thinwire.simulator.fronts import FRONTS
+from thinwire.simulator.fronts.base import Handler, Served
 from thinwire.simulator.messages import MessagesAPI
 from thinwire.simulator.models import ModelsAPI
 from thinwire.simulator.script import Reply, Step, as_reply, reply_from_json
@@ -25,7 +30,6 @@ from thinwire.simulator.script import Reply, Step, as_reply, reply_from_json
 MAX_KEPT_REQUESTS: Final = 1000
 MAX_KEPT_BYTES: Final = 32 * 1024 * 1024
 
-_Handler = Callable[..., Response]
 _ANY_METHOD: Final = "GET POST PUT PATCH DELETE OPTIONS"
 _BODY_LIMITS: Final = {
     "/v1/messages/batches": api.MAX_BATCH_BODY_BYTES,
@@ -42,7 +46,9 @@ class Simulator:
     """The Messages API, offline. An instance is an ASGI app.
 
     Args:
-        api_keys: The keys to accept. By default any key that is not empty will do.
+        platform: The one to play, such as `"bedrock"`, with its paths, streams and errors.
+        api_keys: The keys or tokens to accept. By default any that is not empty will do.
+        aws_keys: The secret of each AWS access key. By default every key's is `"simulated"`.
         respond: Gives the step for a request when the script is empty, or `None` for the usual.
         pace_s: The wait before each delta of a stream.
         batch_s: How long a batch takes, by `clock`.
@@ -55,7 +61,9 @@ class Simulator:
     def __init__(
         self,
         *,
+        platform: str = FIRST_PARTY,
         api_keys: Collection[str] | None = None,
+        aws_keys: Mapping[str, str] | None = None,
         respond: Callable[[JSONObject], Step | None] | None = None,
         pace_s: float = 0,
         requests_per_minute: int | None = None,
@@ -64,7 +72,11 @@ class Simulator:
         batch_s: float = 0,
         clock: Callable[[], float] = time.time,
     ) -> None:
-        self._api_keys = {api_keys} if isinstance(api_keys, str) else api_keys
+        hosting, keys = (
+            find_hosting(platform),
+            {api_keys} if isinstance(api_keys, str) else api_keys,
+        )
+        self._front = FRONTS[platform](hosting, keys, aws_keys)
         self._respond = respond
         self._clock = clock
         self._skipped_s = 0.0
@@ -78,9 +90,11 @@ class Simulator:
             "output-tokens": output_tokens_per_minute,
         }
         models, files = ModelsAPI(self._now_s), FilesAPI(self._now_s)
-        messages = MessagesAPI(models, files, self._now_s, self._next_reply, limits, pace_s)
+        messages = MessagesAPI(
+            models, files, self._now_s, self._next_reply, limits, pace_s, platform
+        )
         batches = BatchesAPI(messages, self._now_s, batch_s)
-        handlers: list[tuple[str, str, _Handler]] = [
+        first_party: list[Served] = [
             ("POST", "/v1/messages", messages.create),
             ("POST", "/v1/messages/count_tokens", messages.count_tokens),
             ("POST", "/v1/messages/batches", batches.create),
@@ -96,6 +110,9 @@ class Simulator:
             ("GET", "/v1/files/{file_id}", files.retrieve),
             ("DELETE", "/v1/files/{file_id}", files.delete),
             ("GET", "/v1/files/{file_id}/content", files.download),
+        ]
+        handlers: list[Served] = [
+            *self._front.routes(first_party),
             ("POST", "/simulator/script", self._script_over_http),
             (_ANY_METHOD, "/{path:path}", _not_found),
         ]
@@ -144,32 +161,28 @@ class Simulator:
                 return json_response({"queued": len(self._script)})
         raise Rejection(400, "steps: Input should be a valid list")
 
-    def _endpoint(self, handler: _Handler) -> Callable[[Request], Awaitable[Response]]:
+    def _endpoint(self, handler: Handler) -> Callable[[Request], Awaitable[Response]]:
         async def endpoint(request: Request) -> Response:
             path, query = request.scope["path"], request.query_params
             call = Received(request.method, path, query, request.headers, new_id("req"))
+            front, query_text = self._front, request.scope["query_string"]
+            target = request.scope.get("raw_path", path.encode()) + b"?" + query_text
             try:
-                self._authenticate(call)
                 call.body = await _read_body(request)
-                _check_version(call)
+                front.authenticate(call, target.decode("latin-1"))
                 response = handler(call, **request.path_params)
             except Rejection as refusal:
-                response = refusal.response(call.request_id)
-            for name, value in {"request-id": call.request_id, **_IDENTITY}.items():
+                response = front.refusal(refusal, call)
+            except BadQuery as error:
+                response = front.refusal(Rejection(400, str(error)), call)
+            for name, value in _IDENTITY.items():
                 response.headers.setdefault(name, value)
+            front.label(response, call)
             call.status = response.status_code
             self._keep(call)
             return response
 
         return endpoint
-
-    def _authenticate(self, call: Received) -> None:
-        scheme, _, token = call.headers.get("authorization", "").partition(" ")
-        key = call.headers.get("x-api-key") or (token.strip() if scheme.lower() == "bearer" else "")
-        if not key:
-            raise Rejection(401, "x-api-key header is required")
-        if self._api_keys is not None and key not in self._api_keys:
-            raise Rejection(401, "invalid x-api-key")
 
     def _keep(self, call: Received) -> None:
         self._kept.append(call)
@@ -194,15 +207,6 @@ async def _read_body(request: Request) -> bytes:
     except ClientDisconnect:
         raise Rejection(400, "The request body ended early.") from None
     return bytes(body)
-
-
-def _check_version(call: Received) -> None:
-    if not call.path.startswith("/v1/"):
-        return
-    if not call.version:
-        raise Rejection(400, "anthropic-version: header is required")
-    if call.version not in api.VERSIONS:
-        raise Rejection(400, f'anthropic-version: "{call.version}" is not a valid version')
 
 
 def _not_found(call: Received, path: str) -> Response:

@@ -1,11 +1,11 @@
-"""What every endpoint shares: the request as received, JSON answers, refusals, ids and pages."""
+"""What every endpoint shares: the request as received, JSON answers, refusals and ids."""
 
 import base64
 import secrets
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import Any, Final
+from typing import Any, Final, NamedTuple
 
 import msgspec
 from starlette.datastructures import Headers, QueryParams
@@ -15,8 +15,6 @@ from thinwire.protocol.api import JSONObject, split_betas
 from thinwire.protocol.errors import error_body
 
 ID_MARK: Final = "01Sim"
-_DEFAULT_PAGE_SIZE: Final = 20
-_MAX_PAGE_SIZE: Final = 1000
 
 
 @dataclass(slots=True)
@@ -34,6 +32,8 @@ class Received:
     """The whole message that was prepared, even if a fault then cut it short."""
     disconnected: bool = False
     """Whether the caller left before the reply had ended."""
+    unwrapped: "Unwrapped | None" = field(default=None, repr=False)
+    """On a cloud, the first-party request that it stands for."""
 
     @property
     def json(self) -> Any:
@@ -41,11 +41,21 @@ class Received:
 
     @property
     def version(self) -> str:
-        return self.headers.get("anthropic-version", "")
+        return (
+            self.unwrapped.version if self.unwrapped else self.headers.get("anthropic-version", "")
+        )
 
     @property
     def betas(self) -> tuple[str, ...]:
+        if self.unwrapped:
+            return self.unwrapped.betas
         return split_betas(",".join(self.headers.getlist("anthropic-beta")))
+
+
+class Unwrapped(NamedTuple):
+    request: JSONObject
+    version: str
+    betas: tuple[str, ...]
 
 
 class Rejection(Exception):
@@ -84,6 +94,8 @@ def json_response(
 
 
 def json_object(call: Received) -> JSONObject:
+    if call.unwrapped:
+        return call.unwrapped.request
     try:
         body = call.json
     except (ValueError, RecursionError) as error:
@@ -101,36 +113,3 @@ def new_id(prefix: str, seed: bytes | None = None) -> str:
 
 def timestamp(time_s: float) -> str:
     return datetime.fromtimestamp(time_s, UTC).isoformat().replace("+00:00", "Z")
-
-
-def whole_number(name: str, text: str, lowest: int, highest: int) -> int:
-    try:
-        number = int(text)
-    except ValueError:
-        raise Rejection(400, f"{name}: Input should be a valid integer") from None
-    if number < lowest:
-        raise Rejection(400, f"{name}: Input should be greater than or equal to {lowest}")
-    if number > highest:
-        raise Rejection(400, f"{name}: Input should be less than or equal to {highest}")
-    return number
-
-
-def page(items: Sequence[JSONObject], query: Mapping[str, str]) -> JSONObject:
-    """The part of `items` that `limit`, `after_id` and `before_id` ask for."""
-    limit = whole_number("limit", query.get("limit", str(_DEFAULT_PAGE_SIZE)), 1, _MAX_PAGE_SIZE)
-    ids = [item["id"] for item in items]
-
-    def position(cursor: str) -> int:
-        if query[cursor] not in ids:
-            raise Rejection(400, f"{cursor}: no item has the id {query[cursor]}")
-        return ids.index(query[cursor])
-
-    start = position("after_id") + 1 if "after_id" in query else 0
-    rest = items[start : position("before_id") if "before_id" in query else None]
-    data = rest[-limit:] if "before_id" in query else rest[:limit]
-    return {
-        "data": data,
-        "has_more": len(rest) > limit,
-        "first_id": data[0]["id"] if data else None,
-        "last_id": data[-1]["id"] if data else None,
-    }

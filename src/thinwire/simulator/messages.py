@@ -30,6 +30,7 @@ class MessagesAPI:
     next_reply: Callable[[JSONObject], Reply]
     limits_per_minute: Mapping[str, int | None]
     pace_s: float
+    platform: str
     _cache: PromptCache = field(default_factory=PromptCache)
     _limiters: dict[str, RateLimiter] = field(default_factory=dict)
 
@@ -72,7 +73,13 @@ class MessagesAPI:
     def _accept(
         self, call: Received, request: JSONObject, endpoint: Endpoint
     ) -> tuple[Model, Prompt]:
-        findings = check(request, version=call.version, betas=call.betas, endpoint=endpoint)
+        findings = check(
+            request,
+            version=call.version,
+            betas=call.betas,
+            endpoint=endpoint,
+            platform=self.platform,
+        )
         if errors := [finding for finding in findings if finding.severity == "error"]:
             raise Rejection(400, errors[0].api_message)
         model = self.models.serving(request["model"])

@@ -5,7 +5,7 @@ then plays them, and stops as soon as the caller leaves.
 """
 
 import asyncio
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from enum import Enum
 from http import HTTPStatus
 from typing import Final
@@ -115,6 +115,11 @@ class Playback(Response):
         self.init_headers(headers)
         self._call = call
         self._beats = beats
+
+    def recode(self, content_type: str, convert: Callable[[bytes], bytes]) -> None:
+        """Send each frame in another form."""
+        self.headers["content-type"] = content_type
+        self._beats = (convert(beat) if isinstance(beat, bytes) else beat for beat in self._beats)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         # The body has been read, so the only message still to come is the disconnect.

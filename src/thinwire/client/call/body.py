@@ -13,6 +13,8 @@ from thinwire.contract.findings import Endpoint
 from thinwire.contract.refusals import repair_refused
 from thinwire.contract.vetting import Vetting, vet
 from thinwire.contract.view import Terms
+from thinwire.models.catalogue import find_model
+from thinwire.platforms.base import Platform
 from thinwire.protocol.api import LATEST_VERSION, JSONObject, split_betas
 from thinwire.protocol.encoding import to_json
 from thinwire.protocol.errors import BadRequestError
@@ -38,10 +40,19 @@ class Body:
             self.content, self._sound_bytes = to_json(request), 0
         self.request = request
 
-    def vet(self, vetting: Vetting, headers: Mapping[str, str], endpoint: Endpoint) -> None:
+    def vet(
+        self,
+        vetting: Vetting,
+        headers: Mapping[str, str],
+        endpoint: Endpoint,
+        cloud: Platform | None = None,
+    ) -> None:
         """Check the body, and repair it or raise `ContractError` if the mode says so."""
         betas = split_betas(headers.get("anthropic-beta", ""))
         terms = Terms(headers.get("anthropic-version", LATEST_VERSION), betas, endpoint)
+        if cloud:
+            model = find_model(cloud.model_of(str(self.request.get("model"))))
+            terms = msgspec.structs.replace(terms, model=model, hosting=cloud.hosting)
         vetted = vet(
             self.request, terms, vetting, sound_bytes=self._sound_bytes, encoded=self.content
         )

@@ -13,6 +13,7 @@ from thinwire.client.call.settings import Settings
 from thinwire.contract.findings import Endpoint
 from thinwire.http.deadlines import as_timeout
 from thinwire.models.catalogue import pinned
+from thinwire.models.hosting import FIRST_PARTY
 from thinwire.protocol.api import JSONObject
 from thinwire.protocol.errors import APIResponseValidationError
 from thinwire.protocol.headers import ResponseInfo
@@ -28,13 +29,18 @@ _decode_object: Final = msgspec.json.Decoder(dict).decode
 class Core:
     def __init__(self, settings: Settings, link: Link) -> None:
         self.settings, self.link = settings, link
+        self._cloud = (
+            None if settings.platform.account.platform == FIRST_PARTY else settings.platform
+        )
 
     def post(self, path: str, arguments: JSONObject, endpoint: Endpoint) -> Exchange:
         """A call whose arguments, but for the `CallOptions`, are the fields of a JSON body."""
         fields, options = split_options(arguments)
         fields.update(options.get("extra_body") or ())
         plan, body = self._plan("POST", path, {}, options), Body(fields)
-        body.vet(self.settings.vetting, plan.headers, endpoint)
+        body.vet(self.settings.vetting, plan.headers, endpoint, self._cloud)
+        if self._cloud:
+            plan.markup = self._cloud.markup(str(fields.get("model")))
         plan.headers.setdefault("content-type", "application/json")
         plan.lane = f"{path} {pinned(str(fields.get('model')))} {fields.get('speed') == 'fast'}"
         return Exchange(plan, self.settings, self.link, body)

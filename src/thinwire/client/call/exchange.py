@@ -16,6 +16,7 @@ from thinwire.http.deadlines import Deadlines, Timeout
 from thinwire.http.failures import TransportError
 from thinwire.http.headers import with_headers, with_plain_headers
 from thinwire.http.transport import Request, Response, Transport
+from thinwire.models.prices import Markup
 from thinwire.protocol.api import MAX_FILE_BODY_BYTES
 from thinwire.protocol.errors import (
     APIConnectionError,
@@ -57,6 +58,7 @@ class Plan(msgspec.Struct):
     timeout: Timeout
     lane: str
     """Names the rate limit that this call draws on."""
+    markup: Markup | None = None
 
     def __repr__(self) -> str:
         return f"Plan({self.method} {self.path})"  # the rest is the key and the prompt
@@ -184,6 +186,8 @@ class Exchange:
 
     def annotate(self, outcome: Any) -> None:
         """Tell a reply or an error what the checker found in the request, and what it changed."""
+        if self._plan.markup and isinstance(outcome, Message):
+            outcome.markup = self._plan.markup
         if (body := self.body) is not None and (body.findings or body.changes):
             outcome.findings, outcome.changes = body.findings, body.changes
 

@@ -1,0 +1,105 @@
+"""The official SDK's cloud clients. Each is `Client` or `AsyncClient`, with other options."""
+
+from functools import partial
+from typing import Unpack
+
+from thinwire.client import accounts
+from thinwire.client.clients import AsyncClient, BaseClient, Client
+
+
+class _Bedrock(BaseClient):
+    _options_type = accounts.BedrockOptions
+    _open = staticmethod(partial(accounts.open_on_aws, "bedrock", "ANTHROPIC_BEDROCK_BASE_URL"))
+
+    def __init__(self, **options: Unpack[accounts.BedrockOptions]) -> None:
+        self._start(dict(options))
+
+
+class AnthropicBedrock(_Bedrock, Client):
+    """Calls Bedrock's InvokeModel."""
+
+
+class AsyncAnthropicBedrock(_Bedrock, AsyncClient):
+    """Calls Bedrock's InvokeModel from asyncio."""
+
+
+class _BedrockMantle(BaseClient):
+    _options_type = accounts.MantleOptions
+    _open = staticmethod(
+        partial(accounts.open_on_aws, "bedrock-mantle", "ANTHROPIC_BEDROCK_MANTLE_BASE_URL")
+    )
+
+    def __init__(self, **options: Unpack[accounts.MantleOptions]) -> None:
+        self._start(dict(options))
+
+
+class AnthropicBedrockMantle(_BedrockMantle, Client):
+    """Calls Bedrock's Messages endpoint."""
+
+
+class AsyncAnthropicBedrockMantle(_BedrockMantle, AsyncClient):
+    """Calls Bedrock's Messages endpoint from asyncio."""
+
+
+class _AWS(BaseClient):
+    _options_type = accounts.AwsOptions
+    _open = staticmethod(partial(accounts.open_on_aws, "anthropic-aws", "ANTHROPIC_AWS_BASE_URL"))
+
+    def __init__(self, **options: Unpack[accounts.AwsOptions]) -> None:
+        self._start(dict(options))
+
+
+class AnthropicAWS(_AWS, Client):
+    """Calls Claude Platform on AWS."""
+
+
+class AsyncAnthropicAWS(_AWS, AsyncClient):
+    """Calls Claude Platform on AWS from asyncio."""
+
+
+class _Vertex(BaseClient):
+    _options_type = accounts.VertexOptions
+    _open = staticmethod(accounts.open_vertex)
+
+    def __init__(self, **options: Unpack[accounts.VertexOptions]) -> None:
+        self._start(dict(options))
+
+
+class AnthropicVertex(_Vertex, Client):
+    """Calls Vertex."""
+
+
+class AsyncAnthropicVertex(_Vertex, AsyncClient):
+    """Calls Vertex from asyncio."""
+
+
+class _GoogleCloud(BaseClient):
+    _options_type = accounts.GoogleCloudOptions
+    _open = staticmethod(accounts.open_google_cloud)
+
+    def __init__(self, **options: Unpack[accounts.GoogleCloudOptions]) -> None:
+        self._start(dict(options))
+
+
+class AnthropicGoogleCloud(_GoogleCloud, Client):
+    """Calls Claude on Google Cloud."""
+
+
+class AsyncAnthropicGoogleCloud(_GoogleCloud, AsyncClient):
+    """Calls Claude on Google Cloud from asyncio."""
+
+
+class _Foundry(BaseClient):
+    _options_type = accounts.FoundryOptions
+    _open = staticmethod(accounts.open_foundry)
+
+    def __init__(self, **options: Unpack[accounts.FoundryOptions]) -> None:
+        self._start(dict(options))
+
+
+class AnthropicFoundry(_Foundry, Client):
+    """Calls Microsoft Foundry."""
+
+
+class AsyncAnthropicFoundry(_Foundry, AsyncClient):
+    """Calls Microsoft Foundry from asyncio."""

@@ -1,0 +1,34 @@
+"""AWS's credentials and region, as botocore finds them."""
+
+import os
+from math import inf
+from typing import Any
+
+from thinwire.common.errors import AnthropicError
+from thinwire.common.extras import naming_extras
+from thinwire.platforms.credentials.renewal import Grant
+
+
+def _session(profile: str | None) -> Any:
+    with naming_extras():
+        import botocore.session
+
+    return botocore.session.Session(profile=profile)
+
+
+def from_chain(profile: str | None = None) -> Grant:
+    """It goes through the whole chain each time, so a file that has been rewritten is read."""
+    if (found := _session(profile).get_credentials()) is None:
+        raise AnthropicError("No AWS credentials were found.")
+    key_id, secret, token = found.get_frozen_credentials()[:3]
+    expiry = getattr(found, "_expiry_time", None)  # botocore has no public name for it
+    return Grant(token or "", expiry.timestamp() if expiry else inf, key_id, secret)
+
+
+def region_of(profile: str | None = None) -> str | None:
+    if region := os.environ.get("AWS_REGION") or os.environ.get("AWS_DEFAULT_REGION"):
+        return region
+    try:
+        return str(_session(profile).get_config_variable("region") or "") or None
+    except Exception:  # no botocore, or no such profile: the message then asks for the region
+        return None

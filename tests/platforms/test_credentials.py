@@ -1,0 +1,290 @@
+"""Credentials, from each cloud's own library, with made-up secrets and servers on loopback."""
+
+import base64
+import json
+import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from itertools import count
+
+import pytest
+import trustme
+from google.oauth2.credentials import Credentials
+
+import thinwire
+from tests.support import clouds, wire
+from tests.support.commands import eventually
+from tests.support.upstream import error_reply, json_reply
+
+EXPIRED = json_reply(
+    {"error": {"code": 401, "message": "Expired.", "status": "UNAUTHENTICATED"}}, 401
+)
+FEDERATION = {"ANTHROPIC_FEDERATION_RULE_ID": "fdrl_1", "ANTHROPIC_ORGANIZATION_ID": "org-1"}
+
+
+@pytest.fixture
+def issuer(second_upstream):
+    """Gives token-1, token-2 and so on."""
+    numbers, second_upstream.lifetime_s = count(1), 3600
+
+    def issue(_):
+        lifetime_s = second_upstream.lifetime_s
+        times = {"expires_in": lifetime_s, "expires_on": int(time.time() + lifetime_s)}
+        return json_reply({"access_token": f"token-{next(numbers)}", **times})
+
+    second_upstream.default = issue
+    return second_upstream
+
+
+@pytest.fixture
+def google(issuer, tmp_path):
+    """The variable that leads to a service account's file."""
+    account = {
+        "type": "service_account",
+        "project_id": "found-project",
+        "client_email": "made-up@example.com",
+        "token_uri": issuer.url,
+        "private_key": trustme.CA(key_type=trustme.KeyType.RSA).private_key_pem.bytes().decode(),
+    }
+    (tmp_path / "account.json").write_text(json.dumps(account))
+    return {"GOOGLE_APPLICATION_CREDENTIALS": str(tmp_path / "account.json")}
+
+
+@pytest.fixture
+def setenv(monkeypatch):
+    return lambda variables: [monkeypatch.setenv(*pair) for pair in variables.items()]
+
+
+@pytest.fixture(autouse=True)
+def answers(upstream):
+    upstream.default = clouds.answering
+
+
+def tokens_sent(upstream):
+    return [each.headers["authorization"].removeprefix("Bearer ") for each in upstream.requests]
+
+
+def all_at_once(call, times=12):
+    with ThreadPoolExecutor(times) as pool:
+        return list(pool.map(lambda _: call(), range(times)))
+
+
+def refuse(upstream, token):
+    upstream.default = lambda r: (
+        EXPIRED if token in r.headers["authorization"] else clouds.answering(r)
+    )
+
+
+def test_googles_chain_gives_the_token_and_the_project_once_for_all(
+    connect, upstream, issuer, google, setenv
+):
+    setenv(google)
+    client = connect(upstream, "vertex", access_token=None, project_id=None)
+    all_at_once(lambda: client.with_options(timeout=20).messages.create(**wire.request()))
+    assert (set(tokens_sent(upstream)), len(issuer.requests)) == ({"token-1"}, 1)
+    assert upstream.requests[0].target.startswith("/v1/projects/found-project/locations/global/")
+
+
+def test_c12_a_refused_token_gets_one_shared_refresh_and_one_retry(
+    new_gateway, upstream, issuer, google
+):
+    gateway = new_gateway(env=google)
+    upstreams = [clouds.upstream_on("vertex", upstream, api_key_env=None)]
+    gateway.configure(upstreams=upstreams)
+    assert gateway.send().status == 200
+    refuse(upstream, "token-1")
+    assert {response.status for response in all_at_once(gateway.send)} == {200}
+    assert (tokens_sent(upstream).count("token-2"), len(issuer.requests)) == (12, 2)
+
+    gateway.configure(upstreams=upstreams)  # a reload keeps the token
+    refuse(upstream, "token")
+    refusals = [gateway.send() for _ in range(6)]
+    assert ({each.status for each in refusals}, len(issuer.requests)) == ({401}, 3)
+    assert "GOOGLE_APPLICATION_CREDENTIALS" in refusals[-1].json()["error"]["message"]
+    assert "token-" not in gateway.log.read_text()
+
+
+def test_a_users_own_google_credentials_are_refreshed_only_when_they_must_be(
+    connect, upstream, issuer
+):
+    secrets = dict.fromkeys(("refresh_token", "client_id", "client_secret"), "made-up")
+    own = Credentials("token-0", token_uri=issuer.url, **secrets)
+    client = connect(upstream, "vertex", access_token=None, credentials=own)
+    client.messages.create(**wire.request())
+    refuse(upstream, "token-0")
+    client.messages.create(**wire.request())
+    assert tokens_sent(upstream) == ["token-0", "token-0", "token-1"]
+
+
+def jwt(lifetime_s, name):
+    claims = json.dumps({"exp": time.time() + lifetime_s}).encode()
+    return f"{name}.{base64.urlsafe_b64encode(claims).decode().rstrip('=')}.proof"
+
+
+def test_a_token_is_renewed_ahead_of_expiry_while_requests_go_on(connect, upstream):
+    go_on, threads = threading.Event(), []
+
+    def provider():
+        threads.append(threading.current_thread())
+        return jwt(121.1, "old") if len(threads) == 1 else go_on.wait() and jwt(3600, "new")
+
+    client = connect(upstream, "foundry", azure_ad_token_provider=provider)
+    eventually(lambda: client.messages.create(**wire.request()) and len(threads) == 2)
+    all_at_once(lambda: client.messages.create(**wire.request()))
+    assert {token[:3] for token in tokens_sent(upstream)} == {"old"}
+    go_on.set()
+    eventually(
+        lambda: client.messages.create(**wire.request()) and tokens_sent(upstream)[-1][:3] == "new"
+    )
+    assert len(set(threads)) == len(threads) == 2
+
+
+def test_a_token_that_does_not_say_when_it_expires_is_asked_for_each_time(connect, upstream):
+    client = connect(upstream, "anthropic-google", token_provider=iter("ab").__next__)
+    for _ in range(2):
+        client.messages.create(**wire.request())
+    assert tokens_sent(upstream) == ["a", "b"]
+
+
+@pytest.mark.anyio
+async def test_an_async_provider_needs_the_async_client(upstream):
+    async def provider():
+        return "awaited"
+
+    options = {"base_url": upstream.url, "azure_ad_token_provider": provider, "max_retries": 0}
+    async with thinwire.AsyncAnthropicFoundry(**options) as client:
+        await client.messages.create(**wire.request())
+    assert tokens_sent(upstream) == ["awaited"]
+    with pytest.raises(thinwire.APIConnectionError, match="needs the async client"):
+        thinwire.AnthropicFoundry(**options).messages.create(**wire.request())
+
+
+def test_a_providers_failure_is_not_quoted_and_one_that_hangs_meets_the_deadline(connect, upstream):
+    def fails():
+        raise KeyError("a secret")
+
+    release, brief = (
+        threading.Event(),
+        {"max_retries": 0, "timeout": thinwire.Timeout(connect_s=0.3)},
+    )
+    for provider, words in (
+        (fails, "KeyError"),
+        (release.wait, "in time"),
+        (lambda: "a\nsecret", "one line"),
+    ):
+        with pytest.raises(thinwire.APIConnectionError, match=words) as caught:
+            connect(upstream, "foundry", azure_ad_token_provider=provider, **brief).messages.create(
+                **wire.request()
+            )
+        assert "secret" not in str(caught.value)
+    release.set()
+    assert upstream.requests == []
+
+
+def test_awss_chain_is_gone_through_again_when_its_session_has_expired(
+    connect, upstream, tmp_path, setenv
+):
+    def log_in(key_id):
+        lines = (
+            f"aws_access_key_id={key_id}\naws_secret_access_key={clouds.SECRET}\nregion=eu-north-1"
+        )
+        (tmp_path / "config").write_text(f"[profile work]\n{lines}")
+
+    log_in("FIRST")
+    setenv({"AWS_CONFIG_FILE": str(tmp_path / "config")})
+    own = dict.fromkeys(("aws_access_key", "aws_secret_key", "aws_region"))
+    client = connect(upstream, "bedrock", aws_profile="work", **own)
+    client.messages.create(**wire.request())
+    log_in("SECOND")
+    upstream.script(clouds.aws_error(403, "ExpiredTokenException", "The token has expired."))
+    client.messages.create(**wire.request())
+    used = [each.split("=")[1].split("/")[::2][:2] for each in tokens_sent(upstream)]
+    assert used == [["FIRST", "eu-north-1"], ["FIRST", "eu-north-1"], ["SECOND", "eu-north-1"]]
+
+
+def test_a_missing_extra_is_named(upstream, monkeypatch):
+    monkeypatch.setitem(sys.modules, "botocore.session", None)
+    client = thinwire.AnthropicBedrock(base_url=upstream.url, aws_region="us-east-1", max_retries=0)
+    with pytest.raises(thinwire.APIConnectionError, match=r"install thinwire\[aws]"):
+        client.messages.create(**wire.request())
+
+
+def test_entras_chain_serves_the_gateway(new_gateway, upstream, issuer):
+    identity = {"IDENTITY_ENDPOINT": issuer.url, "IDENTITY_HEADER": "made-up"}
+    gateway = new_gateway(env=identity | {"AZURE_TOKEN_CREDENTIALS": "ManagedIdentityCredential"})
+    gateway.configure(upstreams=[clouds.upstream_on("foundry", upstream, api_key_env=None)])
+    assert {response.status for response in all_at_once(gateway.send)} == {200}
+    assert set(tokens_sent(upstream)) == {"token-1"}
+    assert "ai.azure.com" in issuer.requests[0].target
+
+
+def test_federation_swaps_the_identity_token_and_reads_it_anew(
+    connect, upstream, issuer, tmp_path, setenv
+):
+    file = tmp_path / "token"
+    file.write_bytes(b"\xef\xbb\xbfidentity-1\r\n")
+    setenv(
+        {**FEDERATION, "ANTHROPIC_IDENTITY_TOKEN_FILE": str(file), "ANTHROPIC_WORKSPACE_ID": "w"}
+    )
+    upstream.default = lambda r: (issuer.default if "oauth" in r.target else clouds.answering)(r)
+    client = connect(upstream, api_key=None)
+    client.messages.create(**wire.request(), betas=["a-beta"])
+    file.write_text("identity-2")
+    upstream.script(error_reply(401, "authentication_error"))
+    client.with_options(max_retries=0).messages.create(**wire.request())
+    exchange, first, _, renewal, last = upstream.requests
+    assert (exchange.target, exchange.json) == (
+        "/v1/oauth/token",
+        {
+            "grant_type": "urn:ietf:params:oauth:grant-type:jwt-bearer",
+            "assertion": "identity-1",
+            "federation_rule_id": "fdrl_1",
+            "organization_id": "org-1",
+            "workspace_id": "w",
+        },
+    )
+    assert exchange.headers["anthropic-beta"] == "oauth-2025-04-20,oidc-federation-2026-04-01"
+    assert first.headers["anthropic-beta"] == "a-beta,oauth-2025-04-20"
+    assert (renewal.json["assertion"], last.headers["authorization"]) == (
+        "identity-2",
+        "Bearer token-2",
+    )
+
+    setenv({"ANTHROPIC_API_KEY": "a-key"})
+    connect(upstream, api_key=None).messages.create(**wire.request())
+    assert upstream.requests[-1].headers["authorization"] == "Bearer a-key"
+
+
+def test_an_idle_gateway_keeps_its_federated_token_fresh(new_gateway, issuer):
+    issuer.lifetime_s = 1
+    gateway = new_gateway(env={**FEDERATION, "ANTHROPIC_IDENTITY_TOKEN": "identity"})
+    gateway.configure(upstreams=[{"base_url": issuer.url}])
+    eventually(lambda: len(issuer.requests) >= 3)
+    assert {each.target for each in issuer.requests} == {"/v1/oauth/token"}
+
+
+@pytest.mark.parametrize(
+    ("platform", "settings", "words"),
+    [
+        ("bedrock", {}, "AWS_ACCESS_KEY_ID"),
+        ("vertex", {"api_key_env": None}, "GOOGLE_APPLICATION_CREDENTIALS"),
+        ("foundry", {"api_key_env": None}, "AZURE_CLIENT_ID"),
+        ("anthropic", {"api_key_env": "NOT_SET"}, "NOT_SET"),
+    ],
+)
+def test_a_missing_credential_takes_out_only_its_own_upstream(
+    platform, settings, words, new_gateway, upstream, second_upstream
+):
+    lacking = clouds.upstream_on(platform, second_upstream, **settings)
+    gateway = new_gateway().configure(
+        upstreams=[lacking, clouds.upstream_on("anthropic", upstream)]
+    )
+    assert (gateway.send().status, second_upstream.requests) == (200, [])
+    eventually(lambda: words in gateway.log.read_text() and words in gateway.status_page())
+    unable = clouds.upstream_on("bedrock-mantle", upstream, api_key_env="UPSTREAM_KEY")
+    refusal = gateway.configure(upstreams=[lacking, unable]).send(
+        wire.request(model="claude-opus-4-6")
+    )
+    assert (refusal.status, words in refusal.json()["error"]["message"]) == (502, True)
+    assert gateway.audit()[0]["usd"] == 0
