@@ -12,7 +12,7 @@ from thinwire.gateway.admit.inspector import Inspector
 from thinwire.gateway.admit.permissions import admit, permitted_route
 from thinwire.gateway.billing.bookkeeper import Bookkeeper
 from thinwire.gateway.billing.hold import take_hold
-from thinwire.gateway.billing.memory import Memory
+from thinwire.gateway.billing.memory import NOTHING_KNOWN, Memory
 from thinwire.gateway.billing.meter import Meter
 from thinwire.gateway.billing.settle import NO_CHARGE, charge_for, settle
 from thinwire.gateway.config.watcher import ConfigWatcher
@@ -23,9 +23,10 @@ from thinwire.gateway.server.arrival import arrival_of
 from thinwire.gateway.server.refusal import Refused
 from thinwire.gateway.server.responder import Responder, Sent
 from thinwire.gateway.upstream.attempt import Unreachable, attempt
+from thinwire.gateway.upstream.attempts import Attempts
 from thinwire.gateway.upstream.outgoing import request_for
 from thinwire.gateway.upstream.relay import finish, relay
-from thinwire.gateway.upstream.send import Attempts
+from thinwire.gateway.upstream.routing import ways_for
 from thinwire.http.failures import TransportError
 from thinwire.ledger import open_ledger
 from thinwire.ledger.periods import periods_of
@@ -112,9 +113,14 @@ async def admitted(watcher, request=None, **headers):
     return admit(arrived, caller, key, permitted_route(arrived, key), inspection)
 
 
+def outgoing(record, watcher, body=b"{}", trace_headers=None):
+    (way,) = ways_for(record, NOTHING_KNOWN, len(body), watcher.current)
+    return request_for(way, record, body, trace_headers or {}, watcher.current)
+
+
 async def answer_from(transport, watcher, meter):
     config = watcher.current
-    request = request_for(config.upstreams[0], await admitted(watcher), b"{}", {})
+    request = outgoing(await admitted(watcher), watcher)
     options = {"may_download": False, "may_fail_over": lambda: False}
     return await attempt(config.upstreams[0], transport, request, config, meter, **options)
 
@@ -137,7 +143,7 @@ async def test_admit_knows_the_model_and_refuses_another(watcher):
 async def test_no_record_shows_a_secret_or_can_be_changed(watcher):
     record = await admitted(watcher, authorization="Bearer their-login")
     upstream = watcher.current.upstreams[0]
-    shown = repr((record, upstream, request_for(upstream, record, b"a prompt", {})))
+    shown = repr((record, upstream, outgoing(record, watcher, b"a prompt")))
     assert not any(text in shown for text in ("their-", "simulated", "a prompt"))
     for each in (record, record.arrival, record.caller, record.key, record.inspection):
         with pytest.raises(AttributeError, match="immutable"):
@@ -169,7 +175,7 @@ async def test_a_hold_that_can_never_fit_is_refused(watcher, bookkeeper):
 
 async def test_the_request_for_an_upstream_has_our_key_and_not_theirs(watcher):
     record = await admitted(watcher, cookie="a=b", traceparent="theirs", **{"anthropic-beta": "b"})
-    request = request_for(watcher.current.upstreams[0], record, b"{}", {"traceparent": "ours"})
+    request = outgoing(record, watcher, b"{}", {"traceparent": "ours"})
     assert (request.target, request.body) == ("/v1/messages?beta=true", b"{}")
     assert sorted(request.headers) == [
         ("accept-encoding", "identity"),

@@ -23,6 +23,8 @@ from thinwire.ledger.records import (
     Hold,
     LedgerNote,
     Pace,
+    Row,
+    Share,
     Spend,
 )
 
@@ -67,9 +69,28 @@ async def test_a_hold_is_apart_from_spend_and_settles_once(ledger):
         await ledger.settle(settlement_of(held, CAPS, "m2", SPEND))
     assert await balance(ledger) == await balance(ledger, "2027-02-28", TOTAL) == Balance(100, 500)
     assert await ledger.rows(["2027-02-28", "2027-02-28T23"]) == [
-        ("2027-02-28", "a key", "m2", SPEND),
-        ("2027-02-28T23", TOTAL, TOTAL, SPEND),
+        Row("2027-02-28", "a key", "m2", SPEND),
+        Row("2027-02-28T23", TOTAL, TOTAL, SPEND),
     ]
+
+
+async def test_each_upstreams_part_has_its_own_row(ledger):
+    late = Spend(input_tokens=4, nanousd=100)
+    for name, upstream, shares in (
+        ("a", "", []),
+        ("b", 'x "1"', []),
+        ("c", "y", [Share("m2", "z", late)]),
+    ):
+        held = await ledger.reserve(hold(name), ())
+        await ledger.settle(settlement_of(held, (), "m", SPEND, upstream=upstream, late=shares))
+    assert {(row.model, row.upstream): row.spend for row in await ledger.rows(["2027-02-28"])} == {
+        ("m", ""): SPEND,
+        ("m", 'x "1"'): SPEND,
+        ("m", "y"): Spend(1, 6, 20, 30, 40, 400),
+        ("m2", "z"): late,
+    }
+    (hourly,) = await ledger.rows(["2027-02-28T23"])
+    assert (hourly.spend.nanousd, (await balance(ledger)).nanousd) == (1500, 1500)
 
 
 async def test_a_race_gets_exactly_the_room_there_is(ledger):
@@ -114,7 +135,7 @@ async def test_any_printable_name_keeps_its_own_row(ledger):
         held = await ledger.reserve(Hold(name, (name, TOTAL), name, "m/1", 1, 1, 1, 1), ())
         await ledger.settle(settlement_of(held, (), "m/1", SPEND))
     assert await ledger.rows(["2027-02-28"]) == [
-        ("2027-02-28", name, "m/1", SPEND) for name in sorted(names)
+        Row("2027-02-28", name, "m/1", SPEND) for name in sorted(names)
     ]
 
 

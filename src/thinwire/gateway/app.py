@@ -122,6 +122,7 @@ class Gateway:
     async def _follow_config(self) -> None:
         worker = self._worker
         await worker.watcher.refresh()
+        worker.sender.keep_credentials_fresh(worker.watcher.current)
         worker.metrics.report_health(
             worker.sender.open_breakers(worker.watcher.current),
             config_ok=not worker.watcher.problems,

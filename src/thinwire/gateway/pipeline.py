@@ -1,4 +1,4 @@
-"""The whole path of a request: identify, admit, hold, send, relay, settle.
+"""The whole path of a request: identify, admit, route, hold, send, relay, settle.
 
 Each phase takes the records of those before it, and returns its own or raises. Only this function
 sees them all.
@@ -6,6 +6,7 @@ sees them all.
 
 import asyncio
 from dataclasses import dataclass
+from functools import partial
 
 from thinwire.gateway.admit.inspection import NOT_INSPECTED
 from thinwire.gateway.admit.inspector import Inspector
@@ -25,8 +26,11 @@ from thinwire.gateway.rehearsal.rehearser import Rehearser
 from thinwire.gateway.server.arrival import Arrival
 from thinwire.gateway.server.receiver import Receiver
 from thinwire.gateway.server.responder import Responder
+from thinwire.gateway.upstream.attempts import Attempts
+from thinwire.gateway.upstream.errand import Errand
 from thinwire.gateway.upstream.relay import finish, relay
-from thinwire.gateway.upstream.send import Attempts, Sender
+from thinwire.gateway.upstream.routing import ways_for
+from thinwire.gateway.upstream.send import Sender
 from thinwire.telemetry.gateway_metrics import GatewayMetrics
 from thinwire.telemetry.metrics import Ending
 
@@ -66,19 +70,26 @@ async def handle(
             await tell_own_limits(key, worker.bookkeeper, responder)
             ending = "complete"
             return
-        inspection, intake.body = await worker.inspector.inspect(arrival, intake.body, key)
+        inspection, intake.body = await worker.inspector.inspect(
+            arrival, intake.body, key, config.naming
+        )
         responder.extra_headers = inspection.headers()
         admitted = admit(arrival, caller, key, route, inspection)
-        # Hold.
+        # Route.
         known = await worker.memory.recall(admitted, config)
-        held = await take_hold(admitted, config, worker.bookkeeper, known)
+        ways = ways_for(admitted, known, len(intake.body), config)
+        # Hold.
+        held = await take_hold(admitted, config, worker.bookkeeper, known, [w.leg for w in ways])
         try:
             # Send.
             span = worker.recorder.start_span(admitted, config)
-            trace = span.headers if span else {}
+            is_valid = partial(worker.inspector.is_valid, arrival, key)
             answer = await worker.sender.send(
-                admitted, known.owner, intake.body, trace, config, attempts
+                ways,
+                Errand(admitted, intake.body, span.headers if span else {}, config, is_valid),
+                attempts,
             )
+            responder.extra_headers += attempts.headers()
             worker.rehearser.offer(admitted, intake.body, config)  # it is checked later
             if not key.settings.capture:
                 intake.drop_body()

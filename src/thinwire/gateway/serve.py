@@ -16,8 +16,8 @@ import uvicorn
 from uvicorn.supervisors import Multiprocess
 
 from thinwire.gateway.app import Gateway
-from thinwire.gateway.config.active import secret_from
 from thinwire.gateway.config.schema import address
+from thinwire.gateway.config.upstreams import secret_from
 from thinwire.gateway.config.watcher import ConfigWatcher
 from thinwire.gateway.log import log
 from thinwire.gateway.observe.audit import AuditLog
@@ -47,7 +47,10 @@ def serve(path: Path, *, simulate: bool, workers: int, ready: Callable[[Addresse
             from thinwire.simulator import Simulator
 
             simulator_url = stack.enter_context(Simulator().serve()).url
-        config = ConfigWatcher(path, simulator_url).current.settings
+        active = ConfigWatcher(path, simulator_url).current
+        for problem in active.problems:
+            log.error("%s", problem)
+        config = active.settings
         if config.audit_log:
             AuditLog.check_path(path.parent / config.audit_log)
         if config.admin_token_env:

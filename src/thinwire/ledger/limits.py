@@ -15,7 +15,7 @@ from typing import Annotated, Final, Literal, NamedTuple, cast
 import msgspec
 
 from thinwire.ledger.periods import Period, end_of
-from thinwire.ledger.records import Hold, LedgerNote, RateCorrection, Settlement, Spend
+from thinwire.ledger.records import Hold, LedgerNote, RateCorrection, Settlement, Share, Spend
 from thinwire.models.prices import NANOUSD
 
 Enforce = Literal["hard", "soft", "warn"]
@@ -160,6 +160,8 @@ def settlement_of(
     spend: Spend,
     used: Spend | None = None,
     notes: Sequence[LedgerNote] = (),
+    upstream: str = "",
+    late: Sequence[Share] = (),
 ) -> Settlement:
     """`used` is what counts toward the rates, if that is more than was charged.
 
@@ -176,7 +178,7 @@ def settlement_of(
         for cap in caps
         if cap.is_rate and (amount := actual[cap.unit] - claim_of(cap, hold).take)
     ]
-    return Settlement(hold, model, spend, rates, notes=notes)
+    return Settlement(hold, model, spend, rates, notes=notes, upstream=upstream, late=late)
 
 
 class Shortfall(msgspec.Struct, frozen=True):

@@ -1,6 +1,7 @@
 """What goes into a ledger and what comes out. Money is in nanodollars."""
 
 from collections.abc import Mapping, Sequence
+from functools import reduce
 from typing import Final, NamedTuple
 
 import msgspec
@@ -85,6 +86,17 @@ class Spend(NamedTuple):
     def plus(self, other: "Spend") -> "Spend":
         return Spend(*map(int.__add__, self, other))
 
+    def minus(self, other: "Spend") -> "Spend":
+        return Spend(*map(int.__sub__, self, other))
+
+
+class Share(NamedTuple):
+    """What one upstream bills of a request."""
+
+    model: str
+    upstream: str
+    spend: Spend
+
 
 def lapse_of(hold: Hold) -> Spend:
     """What a hold is charged if its gateway dies."""
@@ -134,6 +146,15 @@ class Settlement(msgspec.Struct, frozen=True):
     is_lapse: bool = False
     notes: Sequence[LedgerNote] = ()
     """What its request has taught us. They are kept in the same step."""
+    upstream: str = ""
+    late: Sequence[Share] = ()
+    """The parts of `spend` that are for attempts that were given up on."""
+
+    @property
+    def shares(self) -> list[Share]:
+        """All of `spend`, as reports show it."""
+        own = reduce(Spend.minus, (share.spend for share in self.late), self.spend)
+        return [Share(self.model, self.upstream, own), *self.late]
 
     @classmethod
     def lapse(cls, hold: Hold) -> "Settlement":
@@ -147,6 +168,8 @@ class Row(NamedTuple):
     key: str
     model: str
     spend: Spend
+    upstream: str = ""
+    """Empty in an hour's row, for a hold that lapsed, and in what an earlier release wrote."""
 
 
 class Balance(NamedTuple):

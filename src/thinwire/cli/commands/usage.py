@@ -14,7 +14,9 @@ app = typer.Typer()
 @app.command("usage")
 def usage(
     config: ConfigFile = CONFIG_FILE,
-    by: Annotated[list[str] | None, typer.Option(help="key, model or day, or several.")] = None,
+    by: Annotated[
+        list[str] | None, typer.Option(help="key, model, day or upstream, or several.")
+    ] = None,
     month: Annotated[
         datetime | None, typer.Option(formats=["%Y-%m"], help="Default: this month, in UTC.")
     ] = None,
@@ -28,7 +30,7 @@ def usage(
 
     groups = list(dict.fromkeys(split_lists(by))) or ["key"]
     if not set(groups) <= set(FIELD_OF_GROUP):
-        fail("--by takes key, model and day")
+        fail("--by takes key, model, day and upstream")
     if as_json and as_csv:
         fail("choose --json or --csv")
     found = read_month(load_config(config), config.parent, month.date() if month else None, groups)

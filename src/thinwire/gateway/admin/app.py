@@ -19,10 +19,10 @@ from thinwire.gateway.admin import status_page
 from thinwire.gateway.admin.rehearsal_report import DAYS_WANTED, window_of
 from thinwire.gateway.admin.reports import read_budgets
 from thinwire.gateway.billing.bookkeeper import Bookkeeper
-from thinwire.gateway.config.active import secret_from
-from thinwire.gateway.config.schema import is_loopback
+from thinwire.gateway.config.upstreams import secret_from
 from thinwire.gateway.config.watcher import ConfigWatcher
 from thinwire.gateway.rehearsal.scores import read_scores
+from thinwire.http.destination import is_loopback
 from thinwire.ledger import LedgerUnavailable
 from thinwire.ledger.standing import Budget
 from thinwire.protocol.encoding import to_json

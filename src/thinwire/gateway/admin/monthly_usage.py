@@ -1,4 +1,4 @@
-"""A month's spend, added up by key, model or day, for `thinwire usage`."""
+"""A month's spend, added up by key, model, day or upstream, for `thinwire usage`."""
 
 import asyncio
 from datetime import UTC, date, datetime, timedelta
@@ -11,7 +11,7 @@ from thinwire.ledger.records import Spend
 from thinwire.ledger.standing import Budget
 from thinwire.models.prices import NANOUSD, TOKEN_COUNTS
 
-FIELD_OF_GROUP: Final = {"key": "key", "model": "model", "day": "period"}
+FIELD_OF_GROUP: Final = {"key": "key", "model": "model", "day": "period", "upstream": "upstream"}
 """What spend can be grouped by, and the field of a ledger row that holds it."""
 AMOUNTS: Final = ("requests", *TOKEN_COUNTS, "usd", "estimated_requests")
 
@@ -42,7 +42,10 @@ def read_month(config: Config, folder: Path, month: date | None, groups: list[st
 
 
 def _records(found: UsageReport, groups: list[str], *, is_current: bool) -> list[dict[str, Any]]:
-    totals = add_up(found.rows, lambda row: tuple(getattr(row, FIELD_OF_GROUP[g]) for g in groups))
+    totals = add_up(
+        found.rows,
+        lambda row: tuple(getattr(row, FIELD_OF_GROUP[g]) or "(unknown)" for g in groups),
+    )
     if groups == ["key"]:
         # A key that has spent nothing still gets a record, to show what it holds.
         totals = {(key,): Spend() for key in found.held_usd} | totals

@@ -116,6 +116,8 @@ def _health(watcher: ConfigWatcher, metrics: GatewayMetrics) -> dict[str, Any]:
         "upstreams": [
             (
                 each.name,
+                each.settings.platform,
+                each.platform.credential and each.platform.credential.fault,
                 samples["breaker_open"].get((each.name,), 0),
                 int(samples["upstream_failures_total"].get((each.name,), 0)),
             )

@@ -1,20 +1,17 @@
-"""What ties a request to one upstream: its conversation's cache, and the things that it names."""
+"""What ties a request to one upstream: the turns before it, and the things that it names."""
 
 from hashlib import blake2b
-from typing import Any, Final
+from typing import Final
 
 import msgspec
 
-from thinwire.contract.view import View, size_of
+from thinwire.contract.view import View
 from thinwire.gateway.admit.extent import media_of
-from thinwire.protocol.api import JSONObject
 
 _MOST_THINGS: Final = 16
 
 
 class Affinity(msgspec.Struct, frozen=True):
-    conversation: bytes = b""
-    """The same for every turn of a conversation."""
     follows_a_turn: bool = False
     things: tuple[str, ...] = ()
     """The `thing_name` of each thread, token, container, skill or file that it names.
@@ -46,9 +43,7 @@ def affinity_of(view: View) -> Affinity:
             ids.append(skill.get("skill_id"))
     ids += [block.get("file_id") for _, block in view.blocks.get("container_upload", ())]
     ids += [source.get("file_id") for _, _, source in view.once(media_of)]
-    opening = view.turns[0].blocks[:4] if view.turns else []
     return Affinity(
-        _fingerprint(opening) if opening else b"",
         len(view.turns) > 1,
         tuple(map(thing_name, [*continued, *filter(None, ids)][:_MOST_THINGS])),
         continues=bool(continued),
@@ -59,10 +54,3 @@ def affinity_of(view: View) -> Affinity:
 def _id_of(value: object, member: str) -> object:
     """Some fields take an id, or an object that has one."""
     return value.get(member) if isinstance(value, dict) else value
-
-
-def _fingerprint(opening: list[tuple[Any, JSONObject]]) -> bytes:
-    """A hash of the first turn, without the cache markers, which move as a conversation grows."""
-    told = [block.get("text") or size_of(block.get("source")) for _, block in opening]
-    text = "".join(str(part)[-2000:] for part in told)
-    return blake2b(text.encode(errors="replace"), digest_size=12).digest()

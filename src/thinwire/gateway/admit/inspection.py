@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Final, TypeVar
 
 import msgspec
@@ -12,10 +13,13 @@ from thinwire.contract.rules.body import nesting_fault
 from thinwire.contract.vetting import Vetting, vet
 from thinwire.contract.view import Terms
 from thinwire.gateway.admit.affinity import Affinity
+from thinwire.gateway.admit.choice import Chooser, ModelChoice, batch_without_aliases, choose
 from thinwire.gateway.admit.demand import Demand
 from thinwire.gateway.admit.survey import RequestSurvey, TooDeep
 from thinwire.http.headers import RawHeaders
+from thinwire.protocol.api import JSONObject
 from thinwire.protocol.encoding import to_json
+from thinwire.protocol.envelope import with_model
 
 MAX_JSON_VALUES: Final = 10_000_000
 MAX_MODELS: Final = 100
@@ -31,12 +35,15 @@ class Inspection(msgspec.Struct, frozen=True):
     findings: Sequence[Finding] = ()
     changes: Sequence[Change] = ()
     model: str = ""
+    """A real one: for an alias, its first choice."""
     other_models: tuple[str, ...] = ()
     """Fallbacks, advisors, and the entries of a batch."""
     demand: Demand = Demand()
     affinity: Affinity = Affinity()
     entries: Mapping[str, int] | None = None
     """For a batch, how many of its entries name each model."""
+    choice: ModelChoice = ModelChoice()
+    """Empty if the config leaves nothing to choose."""
 
     def headers(self) -> RawHeaders:
         """What tells the caller which rules its request broke, and which were repaired."""
@@ -54,8 +61,10 @@ def codes_of(items: Sequence[Finding] | Sequence[Change]) -> list[str]:
     return list({item.code: None for item in items}) if items else []
 
 
-def inspect_body(body: bytes, terms: Terms, vetting: Vetting) -> tuple[Inspection, bytes | None]:
-    """Also gives the repaired body, if it was repaired.
+def inspect_body(
+    body: bytes, terms: Terms, vetting: Vetting, chooser: Chooser | None = None
+) -> tuple[Inspection, bytes | None]:
+    """Also gives the new body, if it was repaired or its model was renamed.
 
     This is a pure function of plain values, so that it can run in another process.
     """
@@ -63,7 +72,7 @@ def inspect_body(body: bytes, terms: Terms, vetting: Vetting) -> tuple[Inspectio
         finding = _too_much(f"has over {MAX_JSON_VALUES:,} JSON values")
     else:
         try:
-            return _inspect(body, terms, vetting)
+            return _inspect(body, terms, vetting, chooser)
         except Unreadable as unreadable:
             finding = unreadable.verdict.finding()
         except TooDeep:
@@ -71,13 +80,16 @@ def inspect_body(body: bytes, terms: Terms, vetting: Vetting) -> tuple[Inspectio
     return Inspection(findings=[finding]), None
 
 
-def _inspect(body: bytes, terms: Terms, vetting: Vetting) -> tuple[Inspection, bytes | None]:
+def _inspect(
+    body: bytes, terms: Terms, vetting: Vetting, chooser: Chooser | None
+) -> tuple[Inspection, bytes | None]:
     request, sound_bytes = parse_sized(body)  # knowing its size saves the checker a pass
-    survey = RequestSurvey(len(body))
+    choice, renamed = _resolve(request, body, terms, chooser) if chooser else (None, None)
+    survey = RequestSurvey(len(body), choice)
     vetted = vet(request, terms, vetting, sound_bytes=sound_bytes, on_view=survey.add)
     repaired = to_json(vetted.request) if vetted.changes else None
     if repaired or vetting.check == "off":  # then the survey has not seen what will be sent
-        survey = RequestSurvey(len(repaired or body))
+        survey = RequestSurvey(len(repaired or body), choice)
         for prefix, view in views(vetted.request, terms, 0 if repaired else sound_bytes):
             survey.add(prefix, view)
     model, others = vetted.request.get("model"), dict.fromkeys(survey.other_models)
@@ -93,8 +105,28 @@ def _inspect(body: bytes, terms: Terms, vetting: Vetting) -> tuple[Inspection, b
         survey.demand,
         survey.affinity,
         Counter(name[:_MAX_MODEL_LENGTH] for name in entries) if entries else None,
+        survey.choice or NOT_INSPECTED.choice,
     )
-    return inspection, repaired
+    return inspection, repaired or renamed
+
+
+def _resolve(
+    request: JSONObject, body: bytes, terms: Terms, chooser: Chooser
+) -> tuple[ModelChoice, bytes | None]:
+    """Puts real models in `request`, and gives the body that has them, if that is another."""
+    asked = request.get("model")
+    if terms.endpoint == "batch" and chooser.naming.aliases:
+        with suppress(ValueError, RecursionError):
+            if (renamed := batch_without_aliases(body, chooser)) is not body:
+                request.update(parse_sized(renamed)[0])
+                return ModelChoice(), renamed
+    if terms.endpoint == "batch" or not isinstance(asked, str) or len(asked) > _MAX_MODEL_LENGTH:
+        return ModelChoice(), None
+    choice = choose(request, asked, chooser)
+    if choice.models[0] == asked:
+        return choice, None
+    request["model"] = choice.models[0]
+    return choice, with_model(body, choice.models[0])
 
 
 def _too_much(excess: str) -> Finding:

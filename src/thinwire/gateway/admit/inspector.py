@@ -5,10 +5,14 @@ from collections import Counter, defaultdict
 from contextlib import suppress
 from typing import Final
 
+import msgspec
+
 from thinwire.contract.findings import Endpoint
 from thinwire.contract.vetting import Vetting
 from thinwire.contract.view import Terms
+from thinwire.gateway.admit.choice import SESSION_HEADER, Chooser, ModelChoice
 from thinwire.gateway.admit.inspection import NOT_INSPECTED, Inspection, inspect_body
+from thinwire.gateway.config.naming import Naming
 from thinwire.gateway.config.service_key import ServiceKey
 from thinwire.gateway.offload import (
     MOST_CPU_S,
@@ -39,6 +43,10 @@ def terms_of_arrival(arrival: Arrival, endpoint: Endpoint) -> Terms:
     return Terms(version, split_betas(arrival.all_values(b"anthropic-beta")), endpoint)
 
 
+def _chooser(arrival: Arrival, key: ServiceKey, naming: Naming) -> Chooser:
+    return Chooser(naming, key.name, key.model_pattern, arrival.all_values(SESSION_HEADER))
+
+
 class Inspector:
     def __init__(self) -> None:
         self._helpers = Helpers(_HELPERS)
@@ -54,12 +62,16 @@ class Inspector:
         )
 
     async def inspect(
-        self, arrival: Arrival, body: bytes, key: ServiceKey
+        self, arrival: Arrival, body: bytes, key: ServiceKey, naming: Naming | None = None
     ) -> tuple[Inspection, bytes]:
-        """Also gives the body to send, which is `body` itself unless it was repaired."""
+        """Also gives the body to send, which is `body` itself unless it had to be changed."""
+        chooser = _chooser(arrival, key, naming) if naming else None
+        if arrival.route and arrival.route.name == "model":
+            model = chooser.models_for(arrival.path_id)[0] if chooser else arrival.path_id
+            return Inspection(model=model, choice=ModelChoice(arrival.path_id, (model,))), body
         if arrival.route is None or arrival.route.endpoint is None:
             return NOT_INSPECTED, body
-        job = (body, terms_of_arrival(arrival, arrival.route.endpoint), key.vetting)
+        job = (body, terms_of_arrival(arrival, arrival.route.endpoint), key.vetting, chooser)
         if len(body) <= _INLINE_BYTES:
             if key.name in self._slow:  # many more may follow, so let others run between them
                 async with self._turns[key.name]:
@@ -74,7 +86,20 @@ class Inspector:
             self._slow -= Counter([key.name])
         return inspection, repaired or body
 
-    async def _inspect_elsewhere(self, key: str, job: tuple[bytes, Terms, Vetting]) -> _Result:
+    async def is_valid(self, arrival: Arrival, key: ServiceKey, body: bytes) -> bool:
+        """Whether a fallback model would take this request as it is, whatever the key's `check`."""
+        observing = Vetting("observe", key.vetting.policy, False)
+        try:
+            found, _ = await self.inspect(
+                arrival, body, msgspec.structs.replace(key, vetting=observing)
+            )
+        except Refused:
+            return False
+        return not any(f.severity == "error" or f.code == "prompt-too-long" for f in found.findings)
+
+    async def _inspect_elsewhere(
+        self, key: str, job: tuple[bytes, Terms, Vetting, Chooser | None]
+    ) -> _Result:
         slots = self._slots[key]
 
         def free_the_slot(done: "asyncio.Future[_Result]") -> None:

@@ -40,8 +40,6 @@ def permitted_route(arrival: Arrival, key: ServiceKey) -> Route:
     if route.is_stored and not getattr(key.settings, route.name):
         message = f"This key may not use {route.name}. It needs `{route.name} = true`."
         raise Refused(403, "route", message)
-    if route.name == "model":
-        _require_model(key, arrival.path.rpartition(b"/")[2].decode())
     return route
 
 
@@ -51,6 +49,8 @@ def admit(
     """What depends on the body. Raises `Refused`."""
     if route.endpoint is not None:
         _judge_body(inspection, key, is_batch=route.endpoint == "batch")
+    elif route.name == "model":
+        _require_model(key, inspection.model, inspection.choice.asked)
     return Admitted(arrival, caller, key, route, inspection)
 
 
@@ -61,15 +61,16 @@ def _judge_body(found: Inspection, key: ServiceKey, *, is_batch: bool) -> None:
         for model in found.other_models:
             _require_model(key, model)
         if found.model or not is_batch:
-            _require_model(key, found.model)
+            _require_model(key, found.model, found.choice.asked)
     # An upstream might read what we can't, and find in it a model or a size that we didn't see.
     is_risky = not found.is_readable and (key.model_pattern or key.is_limited)
     if is_risky or key.vetting.refuses(found.findings):
         raise Refused(400, "contract", ContractError(found.findings).message)
 
 
-def _require_model(key: ServiceKey, model: str) -> None:
+def _require_model(key: ServiceKey, model: str, asked: str = "") -> None:
     if not key.may_use(model):
         allowed = ", ".join(key.settings.models or ()) or "none"
-        message = f"This key may not use the model {shown(model)}. Its models are: {allowed}."
+        name = shown(model) + f", which {shown(asked)} stands for" * (asked not in ("", model))
+        message = f"This key may not use the model {name}. Its models are: {allowed}."
         raise Refused(403, "model", message)

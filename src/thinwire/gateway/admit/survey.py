@@ -6,6 +6,7 @@ from typing import Final
 from thinwire.contract.edits import ARRAY, CONTAINER, Path
 from thinwire.contract.view import View
 from thinwire.gateway.admit.affinity import Affinity, affinity_of
+from thinwire.gateway.admit.choice import ModelChoice, with_needs
 from thinwire.gateway.admit.demand import Demand, demand_of
 
 # The user's own data, or the record of an earlier turn, where `model` is only a word.
@@ -37,8 +38,8 @@ class RequestSurvey:
     demand = Demand()
     affinity = Affinity()
 
-    def __init__(self, size_bytes: int) -> None:
-        self._size_bytes = size_bytes
+    def __init__(self, size_bytes: int, choice: ModelChoice | None = None) -> None:
+        self._size_bytes, self.choice = size_bytes, choice
         self.other_models: list[str] = []
         self.entry_models: list[str] = []
 
@@ -51,6 +52,7 @@ class RequestSurvey:
             self.entry_models.append(str(view.raw.get("model")))
         else:
             self.affinity = affinity = affinity_of(view)
+            self.choice = self.choice and with_needs(self.choice, view)
             # Another model may count the same text otherwise, and a thread is sized by its id.
             may_reuse = view.endpoint == "messages" and not (
                 self.other_models or affinity.continues

@@ -1,7 +1,7 @@
 """Settlements that the ledger has not taken yet. None is ever dropped to make room.
 
 It stays small however long an outage lasts. Those that the ledger may know of are at most the
-requests that were open when it failed. The others are added up, by key, model and hour.
+requests that were open when it failed. The others are added up, by key, model, upstream and hour.
 """
 
 import asyncio
@@ -14,7 +14,7 @@ import msgspec
 
 from thinwire.ledger import Ledger
 from thinwire.ledger.periods import periods_of
-from thinwire.ledger.records import Settlement, Spend
+from thinwire.ledger.records import Settlement, Share, Spend
 
 _RETRY_BATCH: Final = 64
 
@@ -34,11 +34,11 @@ class Backlog:
             self._queue.append(settlement)
             return
         hold = settlement.hold
-        row = hold.scopes, hold.key, settlement.model, periods_of(hold.started_s).hour
+        hour = periods_of(hold.started_s).hour
+        row = hold.scopes, hold.key, settlement.model, settlement.upstream, hour
         if earlier := self._sums.get(row):
-            settlement = msgspec.structs.replace(
-                earlier, spend=earlier.spend.plus(settlement.spend)
-            )
+            spend, late = earlier.spend.plus(settlement.spend), [*earlier.late, *settlement.late]
+            settlement = msgspec.structs.replace(earlier, spend=spend, late=_added_up(late))
         self._sums[row] = settlement
 
     async def retry(self, ledger: Ledger, seconds: float) -> None:
@@ -64,3 +64,10 @@ class Backlog:
                 raise failure
             for _ in batch:
                 self._queue.popleft()
+
+
+def _added_up(shares: list[Share]) -> list[Share]:
+    sums: dict[tuple[str, str], Spend] = {}
+    for model, upstream, spend in shares:
+        sums[model, upstream] = sums.get((model, upstream), Spend()).plus(spend)
+    return [Share(*names, spend) for names, spend in sums.items()]

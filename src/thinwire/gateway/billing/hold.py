@@ -3,14 +3,16 @@
 import asyncio
 import random
 import time
+from collections.abc import Sequence
 
 import msgspec
 
 from thinwire.gateway.admit.permissions import Admitted
 from thinwire.gateway.billing.bookkeeper import Bookkeeper
 from thinwire.gateway.billing.memory import NOTHING_KNOWN, Known
+from thinwire.gateway.billing.meter import Leg
 from thinwire.gateway.billing.refusals import refusal_for
-from thinwire.gateway.billing.sizing import Sizing, size_up
+from thinwire.gateway.billing.sizing import Sizing, size_up_any
 from thinwire.gateway.config.active import ActiveConfig
 from thinwire.gateway.config.schema import Budgets
 from thinwire.gateway.config.service_key import ServiceKey
@@ -30,13 +32,19 @@ class Held(msgspec.Struct, frozen=True):
 
 
 async def take_hold(
-    admitted: Admitted, config: ActiveConfig, bookkeeper: Bookkeeper, known: Known = NOTHING_KNOWN
+    admitted: Admitted,
+    config: ActiveConfig,
+    bookkeeper: Bookkeeper,
+    known: Known = NOTHING_KNOWN,
+    legs: Sequence[Leg] = (),
 ) -> Held | None:
     """`None` for a route that costs nothing. Raises `Refused`."""
     if not admitted.route.is_metered:
         return None
     key, inspection, budgets = admitted.key, admitted.inspection, config.settings.budgets
-    sizing = size_up(inspection, known, config.prices, budgets)
+    sizing = size_up_any(
+        legs or [Leg(model=inspection.model)], inspection, known, config.prices, budgets
+    )
     hold = Hold(
         id=admitted.arrival.id,
         scopes=key.scopes,

@@ -1,4 +1,4 @@
-"""What earlier replies taught us: a conversation's size, and which upstream has a thread or a file.
+"""What earlier replies taught us: a conversation's size, and where its cache and files are.
 
 It is kept as notes in the ledger, since the next request may reach another worker or replica. They
 hold numbers and hashes, and no prompt. Without them a hold is larger, but never wrong.
@@ -26,6 +26,8 @@ from thinwire.ledger.records import LedgerNote
 from thinwire.models.prices import Cost
 
 _COUNT_S: Final = 3600
+_HOME_S: Final = 3600
+"""As long as a cache entry can live."""
 _TURN_S: Final = 86_400
 """A thread lapses sooner, but a token that resumes a turn lasts this long."""
 _STORED_S: Final = 366 * 86_400
@@ -36,6 +38,7 @@ class Fact(msgspec.Struct, frozen=True, omit_defaults=True):
     """What is known of one reply. A note's value is this as JSON."""
 
     upstream: str = ""
+    model: str = ""
     prompt_tokens: int = 0
     output_tokens: int = 0
     cached_tokens: int = 0
@@ -55,6 +58,8 @@ class Known(msgspec.Struct, frozen=True):
     prefix: Prefix | None = None
     owner: str | None = None
     """The upstream that has the things that it names."""
+    home: Fact | None = None
+    """Where its conversation has gone, if that is not where it would go anyway."""
 
     @property
     def continued(self) -> Fact:
@@ -83,6 +88,19 @@ class Memory:
 
     async def recall(self, admitted: Admitted, config: ActiveConfig) -> Known:
         """Raises `Refused` if the ledger is down and the request can't be held without it."""
+        known, inspection = await self._recall_counts(admitted, config), admitted.inspection
+        may_be_cached = inspection.affinity.follows_a_turn or inspection.demand.cache_s
+        if not (config.has_choices and may_be_cached and inspection.choice.conversation):
+            return known
+        name = _home_name(admitted)
+        try:  # another replica may have moved it since, so our own note is only a last resort
+            found = await self._bookkeeper.ask(self._bookkeeper.ledger.recall, [name])
+            home = _decode(found[name]) if found else None
+        except LedgerUnavailable:
+            home = self._at_hand.get(name)
+        return msgspec.structs.replace(known, home=home) if home and home.upstream else known
+
+    async def _recall_counts(self, admitted: Admitted, config: ActiveConfig) -> Known:
         demand, affinity = admitted.inspection.demand, admitted.inspection.affinity
         things = affinity.things
         if admitted.route.is_stored and (id := admitted.arrival.path_id):
@@ -103,7 +121,16 @@ class Memory:
 
     def learn(self, admitted: Admitted, known: Known, meter: Meter, used: Cost) -> list[LedgerNote]:
         """The notes on a reply, for the ledger to keep with its settlement."""
-        return self._notes(_facts(admitted, known, meter, used)) if meter.usage else []
+        if not meter.usage:
+            return []
+        notes, leg = self._notes(_facts(admitted, known, meter, used)), meter.leg
+        if admitted.inspection.choice.conversation and meter.error is None:
+            name = _home_name(admitted)
+            if leg.is_detour:
+                notes += self._notes([(name, Fact(leg.upstream, leg.model), _HOME_S)])
+            elif self._at_hand.pop(name, None) or known.home:
+                notes.append(LedgerNote(name, "{}", 0))
+        return notes
 
     async def learn_owner(self, id: str, upstream: str) -> None:
         """For a file or a batch that has just been made."""
@@ -137,8 +164,18 @@ class Memory:
 
 
 def _count_name(admitted: Admitted, prefix: Prefix) -> str:
+    return f"count {_blinded(admitted, prefix.digest)}"
+
+
+def _home_name(admitted: Admitted) -> str:
+    choice = admitted.inspection.choice
+    name = choice.asked.encode(errors="replace")
+    return f"home {_blinded(admitted, choice.conversation + choice.opening + name)}"
+
+
+def _blinded(admitted: Admitted, digest: bytes) -> str:
     """It is mixed with the caller's secret, so that no reader of the ledger can test a guess."""
-    return f"count {blake2b(prefix.digest + admitted.caller.secret, digest_size=16).hexdigest()}"
+    return blake2b(digest + admitted.caller.secret, digest_size=16).hexdigest()
 
 
 def _facts(
@@ -147,7 +184,7 @@ def _facts(
     """Each with its note's name, and how long to keep it."""
     inspection, demand = admitted.inspection, admitted.inspection.demand
     for id in meter.stored_ids:
-        yield f"made {thing_name(id)}", Fact(meter.upstream), _STORED_S
+        yield f"made {thing_name(id)}", Fact(meter.leg.upstream), _STORED_S
     is_thread = inspection.affinity.keeps_a_thread and meter.message_id
     turns = [*meter.turn_tokens, *([meter.message_id] if is_thread else [])]
     if not (turns or demand.prefixes):
@@ -160,12 +197,14 @@ def _facts(
         cached_tokens=used.cache_creation_input_tokens + used.cache_read_input_tokens,
         warm_until_s=int(time.time() - meter.elapsed_s + cache_s),
     )
-    if demand.prefixes and count.prompt_tokens:
+    is_first_choice = meter.leg.model in ("", inspection.model)  # another may count otherwise
+    if demand.prefixes and count.prompt_tokens and is_first_choice:
         yield _count_name(admitted, demand.prefixes[0]), count, _COUNT_S
     for id in filter(None, turns):
         turn = msgspec.structs.replace(
             count,
-            upstream=meter.upstream,
+            upstream=meter.leg.upstream,
+            model=meter.leg.model,
             cache_s=cache_s,
             server_tools=kept_tools(demand.server_tools, earlier),
             other_models=kept_models(inspection.other_models, earlier),

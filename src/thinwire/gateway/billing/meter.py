@@ -8,6 +8,7 @@ from typing import Any, Final
 
 import msgspec
 
+from thinwire.models.prices import LIST_PRICE, Markup
 from thinwire.models.tokens import estimate_tokens
 from thinwire.protocol.accumulator import merge_usage
 from thinwire.protocol.api import JSONObject
@@ -58,6 +59,20 @@ _decode_blocks: Final = msgspec.json.Decoder(list[_BlockHead]).decode
 _decode_event: Final = msgspec.json.Decoder(_EventHead).decode
 
 
+class Leg(msgspec.Struct, frozen=True):
+    """One way that a request can go, as far as the books need to know."""
+
+    upstream: str = ""
+    model: str = ""
+    """A real one, as the first party writes it."""
+    markup: Markup = LIST_PRICE
+    is_detour: bool = False
+    """It is not where the conversation would go if nothing had ever failed."""
+
+
+NOWHERE: Final = Leg()
+
+
 class Meter:
     """What has been seen of one upstream's reply. The relay feeds it, and `settle` reads it."""
 
@@ -86,9 +101,9 @@ class Meter:
     _deltas = 0
     _delta_bytes = 0
 
-    def __init__(self, upstream: str = "") -> None:
+    def __init__(self, leg: Leg = NOWHERE) -> None:
         """Make it as the request is sent."""
-        self.upstream, self._sent_s = upstream, time.monotonic()
+        self.leg, self._sent_s = leg, time.monotonic()
         self.result_bytes: list[int] = []
         """The size of each block after which the API reads the prompt again."""
         self.stored_ids: list[str] = []

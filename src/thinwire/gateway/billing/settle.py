@@ -10,9 +10,9 @@ from thinwire.gateway.billing.bookkeeper import Bookkeeper
 from thinwire.gateway.billing.estimate import estimated_usage
 from thinwire.gateway.billing.hold import Held
 from thinwire.gateway.billing.memory import Memory
-from thinwire.gateway.billing.meter import Meter
+from thinwire.gateway.billing.meter import Leg, Meter
 from thinwire.ledger.limits import settlement_of
-from thinwire.ledger.records import Spend
+from thinwire.ledger.records import Share, Spend
 from thinwire.models.prices import Cost, PriceList
 from thinwire.models.waivers import first_model, waived_models
 
@@ -24,6 +24,8 @@ class Charge(msgspec.Struct, frozen=True):
     """What the last attempt used. It has tokens that are not billed, if a refusal was free."""
     unpriced_models: tuple[str, ...] = ()
     """Those that answered, and paid a stand-in's price."""
+    late: tuple[tuple[Leg, Cost], ...] = ()
+    """The parts of `cost` that are for the attempts that we gave up on."""
 
 
 NO_CHARGE: Final = Charge()
@@ -33,8 +35,9 @@ def charge_for(held: Held, meter: Meter, late: Sequence[Meter], prices: PriceLis
     """`late` are the attempts that we gave up on before `meter`'s, which may have gone on."""
     charge = _charge_for_one(held, meter, prices)
     for each in late:
-        cost = charge.cost + _charge_for_one(held, each, prices).cost
-        charge = msgspec.structs.replace(charge, cost=cost)
+        cost = _charge_for_one(held, each, prices).cost
+        parts = (*charge.late, (each.leg, cost))
+        charge = msgspec.structs.replace(charge, cost=charge.cost + cost, late=parts)
     return charge
 
 
@@ -42,22 +45,35 @@ async def settle(
     held: Held, charge: Charge, meter: Meter, bookkeeper: Bookkeeper, memory: Memory
 ) -> None:
     """Even if this is cancelled, or the ledger is down, the bookkeeper sees it through."""
-    model, spend = shown(meter.model) if meter.model else held.hold.model, _spend(charge.cost)
+    model = shown(meter.model) if meter.model else _label(meter.leg, held)
+    spend = _spend(charge.cost)
     used = _spend(charge.used) if charge.used.tokens > charge.cost.tokens else spend
     notes = memory.learn(held.admitted, held.known, meter, charge.used)
+    late = [
+        Share(
+            _label(leg, held), leg.upstream, _spend(cost)._replace(requests=0, estimated_requests=0)
+        )
+        for leg, cost in charge.late
+    ]
+    caps = held.admitted.key.caps
     await bookkeeper.settle(
-        settlement_of(held.hold, held.admitted.key.caps, model, spend, used, notes)
+        settlement_of(held.hold, caps, model, spend, used, notes, meter.leg.upstream, late)
     )
+
+
+def _label(leg: Leg, held: Held) -> str:
+    """A fallback's name is from the config. A caller's own may be made up, so the hold vets it."""
+    return held.hold.model if leg.model in ("", held.admitted.inspection.model) else leg.model
 
 
 def _charge_for_one(held: Held, meter: Meter, prices: PriceList) -> Charge:
     if not meter.is_billable or (meter.error and not meter.has_content):
         return NO_CHARGE  # a request that fails is free
-    inspection = held.admitted.inspection
+    inspection, prices = held.admitted.inspection, prices.marked_up(meter.leg.markup)
     # A reply may name a model that has no price, such as a dated id. It is then priced as the
     # model that was asked for, unless a fallback may have answered in that model's place.
     trusts_reply = prices.find(meter.model) or (meter.model and inspection.other_models)
-    model = meter.model if trusts_reply else inspection.model
+    model = meter.model if trusts_reply else meter.leg.model or inspection.model
     usage = meter.usage or {}
     if not (meter.has_final_usage and (meter.is_finished or meter.stop_reason)):
         model = max(_at_work(model, held, meter), key=lambda name: prices.paid_by(name).output)

@@ -10,7 +10,8 @@ from thinwire.gateway.admit.demand import LONGEST_CACHE_S, ServerTool
 from thinwire.gateway.admit.extent import Extent
 from thinwire.gateway.admit.inspection import Inspection
 from thinwire.gateway.admit.survey import ANY_MODEL
-from thinwire.gateway.billing.memory import Known, kept_models, kept_tools
+from thinwire.gateway.billing.memory import NOTHING_KNOWN, Known, kept_models, kept_tools
+from thinwire.gateway.billing.meter import Leg
 from thinwire.gateway.config.schema import Budgets
 from thinwire.ledger.records import Amount, Pace
 from thinwire.models.catalogue import Model, find_model
@@ -57,6 +58,34 @@ class Sizing(msgspec.Struct, frozen=True):
     models: tuple[str, ...]
     is_unbounded: bool
     """Part of its input can't be seen, so `worst` is for a full context window."""
+
+
+def size_up_any(
+    legs: Sequence[Leg],
+    inspection: Inspection,
+    known: Known,
+    prices: PriceList,
+    allowances: Budgets,
+) -> Sizing:
+    """The worst case is that of the dearest way that it may go. The rest is for the first."""
+    first, *others = (
+        size_up(*_as_sent_to(model, inspection, known), prices.marked_up(markup), allowances)
+        for model, markup in dict.fromkeys([(leg.model, leg.markup) for leg in legs])
+    )
+    if not others:
+        return first
+    dearest = max(first, *others, key=lambda each: each.worst.nanousd)
+    worst = Amount(max(each.worst.tokens for each in (first, *others)), dearest.worst.nanousd)
+    return msgspec.structs.replace(first, worst=worst, each_output_token=dearest.each_output_token)
+
+
+def _as_sent_to(model: str, inspection: Inspection, known: Known) -> tuple[Inspection, Known]:
+    """A count holds for another model only if that makes no more tokens of the same text."""
+    if model == inspection.model:
+        return inspection, known
+    counter, other = (find_model(name) or _UNKNOWN_MODEL for name in (inspection.model, model))
+    is_sound = not known.prefix or other.token_multiple <= counter.token_multiple
+    return msgspec.structs.replace(inspection, model=model), known if is_sound else NOTHING_KNOWN
 
 
 def size_up(inspection: Inspection, known: Known, prices: PriceList, allowances: Budgets) -> Sizing:

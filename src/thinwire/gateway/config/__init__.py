@@ -4,7 +4,9 @@ schema.py        what the file can say
 file.py          reads it
 errors.py        says where in the file a mistake is, and how to mend it
 active.py        a config made ready for serving
-service_key.py   one key, made ready likewise
+upstreams.py     each upstream, made ready likewise
+naming.py        which real models a name in a request stands for
+service_key.py   one key, likewise
 successors.py    which models are rehearsed, and against which
 watcher.py       keeps the active config in step with the file
 salvage.py       what a file that has a mistake in it takes away from the keys

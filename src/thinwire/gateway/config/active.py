@@ -1,32 +1,20 @@
 """A config made ready for serving: secrets read, and all that is slow worked out once."""
 
-import os
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from typing import TypeVar, cast
 
-from thinwire.common.errors import AnthropicError
 from thinwire.gateway.config.errors import ConfigError
-from thinwire.gateway.config.schema import Config, Upstream, is_http_url, networks
+from thinwire.gateway.config.naming import naming_of
+from thinwire.gateway.config.schema import Config, is_http_url, networks
 from thinwire.gateway.config.service_key import service_key
 from thinwire.gateway.config.successors import Move, moves_of
+from thinwire.gateway.config.upstreams import ActiveUpstream, activate_all, secret_from, simulated
 from thinwire.http.deadlines import Timeout
-from thinwire.http.destination import Destination
 from thinwire.models.catalogue import catalogue
+from thinwire.models.hosting import FIRST_PARTY
 from thinwire.models.prices import PriceList
-from thinwire.platforms import PLATFORMS, open_platform
-from thinwire.platforms.base import Platform
 
 T = TypeVar("T")
-
-
-@dataclass(frozen=True, slots=True, eq=False)
-class ActiveUpstream:
-    name: str
-    settings: Upstream
-    platform: Platform
-    destination: Destination
-    api_key: str = field(repr=False)
 
 
 class ActiveConfig:
@@ -50,14 +38,28 @@ class ActiveConfig:
         self.prices = PriceList(settings.prices, settings.fallback_price)
         named = (model for key in settings.keys.values() for model in key.models or ())
         self.known_models = {*catalogue(), *settings.prices, *(m for m in named if "*" not in m)}
+        self.known_models.update(*(alias.all_models for alias in settings.aliases.values()))
         self.upstreams: list[ActiveUpstream] = self._prepare(
-            "upstreams", lambda: _upstreams(settings, simulator_url), last
+            "upstreams", lambda: self._upstreams(simulator_url, last), last
         )
+        self.has_choices = len(self.upstreams) > 1 or bool(settings.aliases)
+        """Whether a request can go more than one way."""
+        first = self.upstreams[0].settings
+        is_plain = not (self.has_choices or first.platform != FIRST_PARTY or first.model_ids)
+        self.naming = None if is_plain else naming_of(settings.aliases, self.upstreams)
+        """`None` if every request goes as it is to one first-party upstream."""
         self.webhook: str | None = self._prepare("webhook", lambda: _webhook(settings), last)
         self.rehearsals: dict[str, Move] = self._prepare(
             "rehearsals", lambda: moves_of(settings), last
         )
         self.alert_percents = tuple(sorted(settings.alerts.at_percent)) if settings.alerts else ()
+
+    def _upstreams(
+        self, simulator_url: str | None, last: "ActiveConfig | None"
+    ) -> list[ActiveUpstream]:
+        if simulator_url:
+            return [simulated(simulator_url)]
+        return activate_all(self.settings.upstreams, last.upstreams if last else (), self.problems)
 
     def _prepare(self, name: str, make: Callable[[], T], last: "ActiveConfig | None") -> T:
         try:
@@ -76,28 +78,6 @@ class ActiveConfig:
         return "other"
 
 
-def secret_from(variable: str, setting: str) -> str:
-    secret = os.environ.get(variable, "").strip()
-    if not (secret and secret.isascii() and secret.isprintable()):
-        raise ConfigError(f"Set {variable} to one line of text: `{setting}` names that variable.")
-    return secret
-
-
-def api_key_of(upstream: Upstream) -> str:
-    """Empty if its platform finds a credential in another way."""
-    variable = upstream.api_key_env or PLATFORMS[upstream.platform].key_variable
-    return secret_from(variable, "api_key_env") if variable else ""
-
-
-def _upstreams(settings: Config, simulator_url: str | None) -> list[ActiveUpstream]:
-    if simulator_url:
-        return [_activate(Upstream(name="simulator", base_url=simulator_url), "simulated")]
-    return [
-        _activate(each, "" if each.auth == "caller" else api_key_of(each))
-        for each in settings.upstreams
-    ]
-
-
 def _webhook(settings: Config) -> str | None:
     if settings.alerts is None:
         return None
@@ -105,13 +85,3 @@ def _webhook(settings: Config) -> str | None:
     if not is_http_url(url := secret_from(variable, "webhook_env")):
         raise ConfigError(f"Set {variable} to a URL such as https://hooks.example.com/abc.")
     return url
-
-
-def _activate(upstream: Upstream, api_key: str) -> ActiveUpstream:
-    try:
-        platform = open_platform(upstream, api_key)
-        # Only the config may name a proxy: "" turns the proxy variables off.
-        destination = Destination(platform.base_url, upstream.proxy or "", None)
-    except AnthropicError as error:
-        raise ConfigError(f"The upstream {upstream.name} can't be used: {error}") from None
-    return ActiveUpstream(upstream.name, upstream, platform, destination, api_key)

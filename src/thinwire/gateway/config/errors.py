@@ -70,6 +70,15 @@ def setting_mistake(
     elif steps[:1] == ["rehearse"]:
         example = '"claude-opus-5-5" = "claude-opus-5-6"'
         problem += f"; under [rehearse], quote both ids, as in {example}"
+    elif problem.startswith("Expected `str` matching regex"):
+        problem = "it is empty, too long, or has a character that does not belong in it"
+    elif (
+        steps[:1] == ["aliases"]
+        and len(steps) < 4
+        and "canary" not in steps
+        and not _UNKNOWN.fullmatch(problem)
+    ):
+        problem += '; write [aliases.NAME], and under it such as models = ["claude-opus-5-5"]'
     elif steps[-1:] in (["expires"], ["created"]):
         problem += "; write a date such as 2027-06-01"
     elif unknown := _UNKNOWN.fullmatch(problem):

@@ -14,10 +14,11 @@ from thinwire.gateway.config.errors import (
     setting_mistake,
     syntax_mistake,
 )
-from thinwire.gateway.config.schema import Config, Key
+from thinwire.gateway.config.schema import Alias, Config, Key
 from thinwire.models.rates import Price
 
 MAX_CONFIG_BYTES: Final = 16 * 1024 * 1024
+_NAMED_ENTRIES: Final = {"keys": Key, "prices": Price, "rehearse": str | bool, "aliases": Alias}
 
 
 def read_config_text(path: Path, errors: str = "strict") -> tuple[str, str]:
@@ -56,7 +57,7 @@ def parse_config(text: str, path: Path) -> Config:
             raise setting_mistake(error, kind, steps, text, path) from None
 
     # One by one, since msgspec's errors leave out the names of a table's entries.
-    for table, kind in (("keys", Key), ("prices", Price), ("rehearse", str | bool)):
+    for table, kind in _NAMED_ENTRIES.items():
         entries: Any = document.get(table)
         for name, entry in entries.items() if isinstance(entries, dict) else ():
             entries[name] = convert(with_utc_times(entry), kind, table, name)

@@ -10,11 +10,15 @@ import msgspec
 
 from thinwire.contract import Policy
 from thinwire.contract.vetting import CheckMode
+from thinwire.contract.wording import shown
+from thinwire.http.destination import is_loopback
 from thinwire.ledger import REDIS, SQLITE
 from thinwire.ledger.limits import Cap, Limits, caps_of
 from thinwire.ledger.records import TOTAL
+from thinwire.models.catalogue import find_model
+from thinwire.models.hosting import FIRST_PARTY
 from thinwire.models.rates import Price
-from thinwire.platforms import PLATFORMS
+from thinwire.platforms import PLATFORMS, platform_class
 from thinwire.platforms.base import Account
 from thinwire.protocol.api import MAX_MESSAGES_BODY_BYTES
 from thinwire.protocol.sse import MAX_EVENT_BYTES
@@ -54,13 +58,6 @@ def is_glob(model: str) -> bool:
     return not set(model).isdisjoint("*?[")
 
 
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
-
-
 class _Table(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     pass
 
@@ -72,6 +69,10 @@ class Upstream(Account, frozen=True, kw_only=True):
     api_key_env: str | None = None
     """By default the platform's own, if it needs a key at all."""
     proxy: str | None = None
+    priority: int | None = None
+    """Lowest first. By default, its place in the file."""
+    weight: Annotated[float, msgspec.Meta(ge=0, le=1_000_000)] = 1
+    """Its share of new conversations, among those of its priority."""
 
     def __post_init__(self) -> None:
         if self.platform not in PLATFORMS:
@@ -79,8 +80,14 @@ class Upstream(Account, frozen=True, kw_only=True):
         for setting, text in (("base_url", self.base_url), ("proxy", self.proxy)):
             if text is not None and not is_http_url(text):
                 raise BadSetting(setting, "expected a URL such as https://api.anthropic.com")
+        for setting in ("region", "project", "resource", "inference_profile"):
+            if getattr(self, setting) and setting not in platform_class(self.platform).settings:
+                raise BadSetting(setting, f'`platform = "{self.platform}"` has no such setting')
+        if self.auth == "caller" and self.platform != FIRST_PARTY:
+            raise BadSetting("auth", "a caller's login is good only at Anthropic's own API")
         url = urlsplit(self.base_url or "")
-        if url.username is not None or url.query or url.path.rstrip("/").endswith("/v1"):
+        has_version = url.path.rstrip("/").endswith("/v1") and self.platform != "vertex"
+        if url.username is not None or url.query or has_version:
             raise BadSetting("base_url", "leave out /v1, and any password or query")
         if self.api_key_env is not None and not self.api_key_env.isidentifier():
             raise BadSetting("api_key_env", "expected the name of a variable, not the key itself")
@@ -93,6 +100,29 @@ def is_http_url(text: str) -> bool:
         return url.scheme in ("http", "https") and bool(host) and url.port != 0
     except ValueError:
         return False
+
+
+class Canary(_Table, frozen=True, kw_only=True):
+    model: str
+    percent: Annotated[float, msgspec.Meta(ge=0, le=100)]
+
+
+class Alias(_Table, frozen=True, kw_only=True):
+    models: Annotated[tuple[str, ...], msgspec.Meta(min_length=1, max_length=8)]
+    """The first choice, and then its fallbacks."""
+    canary: Canary | None = None
+
+    def __post_init__(self) -> None:
+        if not all(map(is_model_name, self.all_models)):
+            raise BadSetting("models", "expected exact ids, such as claude-opus-5-5")
+
+    @property
+    def all_models(self) -> tuple[str, ...]:
+        return (*self.models, self.canary.model) if self.canary else self.models
+
+
+def is_model_name(name: str) -> bool:
+    return shown(name) == name and not is_glob(name)
 
 
 class KeySettings(Limits, frozen=True, kw_only=True):
@@ -199,6 +229,7 @@ class Config(_Table, frozen=True, kw_only=True):
     trusted_proxies: tuple[str, ...] = ()
     otel: bool = False
     upstreams: Annotated[tuple[Upstream, ...], msgspec.Meta(min_length=1)] = (Upstream(),)
+    aliases: dict[str, Alias] = {}
     total: Limits = Limits()
     keys: dict[str, Key] = {}
     prices: dict[str, Price] = {}
@@ -224,6 +255,7 @@ class Config(_Table, frozen=True, kw_only=True):
         if len({upstream.name for upstream in self.upstreams}) < len(self.upstreams):
             raise BadSetting("upstreams", "give each upstream its own `name`")
         networks("trusted_proxies", self.trusted_proxies)
+        self._check_aliases()
         self._check_keys()
 
     def caps(self, scopes: Iterable[str] | None = None) -> list[Cap]:
@@ -231,6 +263,16 @@ class Config(_Table, frozen=True, kw_only=True):
         limits = {TOTAL: self.total, **self.keys}
         chosen = limits if scopes is None else filter(limits.__contains__, scopes)
         return [cap for scope in chosen for cap in caps_of(scope, limits[scope])]
+
+    def _check_aliases(self) -> None:
+        for name, alias in self.aliases.items():
+            if not is_model_name(name):
+                raise BadSetting(
+                    "aliases", f"{name[:128]!r} can't be a name: use letters and dashes"
+                )
+            for model in alias.all_models:
+                if model in self.aliases and model != name and not find_model(model):
+                    raise BadSetting("aliases", f"{name} names the alias {model}; name its models")
 
     def _check_keys(self) -> None:
         owners: dict[str, str] = {}

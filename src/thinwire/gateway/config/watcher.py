@@ -33,7 +33,7 @@ class ConfigWatcher:
         self.current = ActiveConfig(parse_config(text, path), simulator_url)
         self._at_start = self.current.settings
         self.edition = edition_of(text)
-        self.problems: list[str] = []
+        self.problems = self.current.problems
         """What of that edition is not in force, and why."""
 
     async def refresh(self) -> None:

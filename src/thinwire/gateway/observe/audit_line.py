@@ -16,9 +16,10 @@ MAX_CAPTURE_BYTES: Final = 8 * 1024 * 1024
 
 
 def line_of(outcome: Outcome) -> JSONObject:
-    """Nothing that the caller typed is in it but a model's id."""
+    """Nothing that the caller typed is in it but the ids of a model and of betas."""
     arrival, inspection, cost = outcome.arrival, outcome.inspection, outcome.charge.cost
     attempts, meter = outcome.attempts, outcome.attempts.meter
+    model, asked = meter.leg.model or inspection.model, inspection.choice.asked or inspection.model
     elapsed_s = time.monotonic() - arrival.started_s
     return {
         "audit_version": AUDIT_VERSION,
@@ -26,7 +27,8 @@ def line_of(outcome: Outcome) -> JSONObject:
         "key": outcome.key_name,
         "address": outcome.caller.address if outcome.caller else "",
         "endpoint": arrival.route.name if arrival.route else None,
-        "model": shown(inspection.model) if inspection.model else None,
+        "model": shown(model) if model else None,
+        "asked_for": shown(asked) if asked else None,
         "answered_by": shown(meter.model) if meter.model else None,
         "request_id": outcome.response.request_id,
         "upstream": attempts.upstream,
@@ -36,6 +38,7 @@ def line_of(outcome: Outcome) -> JSONObject:
         "refusal": outcome.refusal,
         "findings": codes_of(inspection.findings),
         "repairs": codes_of(inspection.changes),
+        "changes": attempts.changes,
         "input_tokens": cost.input_tokens,
         "output_tokens": cost.output_tokens,
         "cache_creation_input_tokens": cost.cache_creation_input_tokens,

@@ -8,7 +8,7 @@ from thinwire.gateway.identity.identify import Caller
 from thinwire.gateway.server.arrival import Arrival
 from thinwire.gateway.server.refusal import Reason
 from thinwire.gateway.server.responder import Sent
-from thinwire.gateway.upstream.send import Attempts
+from thinwire.gateway.upstream.attempts import Attempts
 from thinwire.telemetry.metrics import Ending
 
 

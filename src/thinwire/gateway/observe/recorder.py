@@ -40,16 +40,17 @@ class Recorder:
     ) -> None:
         key, inspection, cost = outcome.key_name or "", outcome.inspection, outcome.charge.cost
         upstream, meter = outcome.attempts.upstream, outcome.attempts.meter
-        label = config.model_label(meter.model, inspection.model)
+        asked = meter.leg.model or inspection.model
+        label = config.model_label(meter.model, asked)
         self._metrics.finished(key, label, outcome.ending, cost)
         if inspection.findings:
             self._metrics.found(key, inspection.findings)
         if outcome.refusal:
             self._metrics.refused(key, outcome.refusal)
         # With a fallback or an advisor in the request, another model's name is no news.
-        is_comparable = inspection.model in config.known_models and not inspection.other_models
+        is_comparable = asked in config.known_models and not inspection.other_models
         if meter.model and upstream and is_comparable:
-            self._notice_model_change(upstream, inspection.model, meter.model)
+            self._notice_model_change(upstream, asked, meter.model)
         for model in outcome.charge.unpriced_models:
             self._notice_no_price(shown(model), config)
         if span:

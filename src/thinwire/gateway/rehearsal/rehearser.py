@@ -62,9 +62,13 @@ class Rehearser:
 
     def price(self, outcome: Outcome, config: ActiveConfig) -> None:
         """Every reply is priced, whether or not its request is checked."""
-        move, charge = config.rehearsals.get(outcome.inspection.model), outcome.charge
-        if move and outcome.key_name and charge.cost.tokens:
-            cost = reprice(move, charge.used, outcome.attempts.meter, config.prices)
+        meter, charge = outcome.attempts.meter, outcome.charge
+        if (
+            (move := config.rehearsals.get(meter.leg.model))
+            and outcome.key_name
+            and charge.cost.tokens
+        ):
+            cost = reprice(move, charge.used, meter, config.prices.marked_up(meter.leg.markup))
             self._scorer.add_cost(outcome.key_name, move, cost)
 
     async def tick(self) -> None:

@@ -29,7 +29,7 @@ class Arrival(msgspec.Struct, frozen=True):
 
     @property
     def path_id(self) -> str:
-        """The file or the batch that the path names, if any."""
+        """The file, the batch or the model that the path names, if any."""
         steps = self.path.removeprefix(b"/v1/messages").removeprefix(b"/v1").split(b"/")
         return steps[2].decode() if len(steps) > 2 else ""
 

@@ -17,6 +17,7 @@ Reason = Literal[
     "holds",
     "rate",
     "ledger",
+    "upstream",
 ]
 """Why, in one word, for the audit log and the metrics."""
 

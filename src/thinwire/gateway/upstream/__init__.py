@@ -1,13 +1,16 @@
 """Sending a request on, and passing the answer back.
 
-send.py           tries the upstreams in turn, and gives the `Answer` that the caller should have
+routing.py        which upstreams and models can serve a request, and in what order
+send.py           tries those in turn, and gives the `Answer` that the caller should have
+errand.py         what is to be sent, and the ways that it has left
 breaker.py        skips an upstream that keeps failing, or one of its rate limits that is used up
 retry_budget.py   stops failover from multiplying the load in an outage
-homes.py          keeps a conversation on the upstream that has its cache
+bridge.py         fits the betas to a cloud, and learns from its refusals
 attempt.py        one try at one upstream
-outgoing.py       which headers go upstream
+attempts.py       what is known of the tries so far
+outgoing.py       the request that goes upstream
 relay.py          passes the answer to the caller
-model_list.py     cuts `/v1/models` down to what a key may use
+model_list.py     makes `/v1/models` show what a key may use, aliases included
 batch_links.py    points a batch's `results_url` at this gateway
 
 How to reach an upstream, such as its URL and its credentials, is in `thinwire/platforms/`.

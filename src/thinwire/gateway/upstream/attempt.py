@@ -8,11 +8,12 @@ from typing import Final
 import msgspec
 
 from thinwire.gateway.billing.meter import Meter
-from thinwire.gateway.config.active import ActiveConfig, ActiveUpstream
+from thinwire.gateway.config.active import ActiveConfig
+from thinwire.gateway.config.upstreams import ActiveUpstream
 from thinwire.gateway.log import log
 from thinwire.http.deadlines import Deadlines
 from thinwire.http.failures import TransportError
-from thinwire.http.transport import Request, Response, Transport
+from thinwire.http.transport import Request, Response, Transport, read_all
 from thinwire.protocol.errors import APIResponseValidationError, status_error
 from thinwire.protocol.sse import Framer
 
@@ -90,7 +91,8 @@ async def attempt(
                     # The stream is over, and if no other upstream does better it goes out whole.
                     body, framer, opening = opening, None, b""
         elif status != 200 or not may_download:
-            body = await _read_all(response, limit)
+            meter.usage = upstream.platform.usage_in(response.info) if status == 200 else None
+            body = await read_all(response, limit)
         if body is not None:
             response.close()
         return Answer(upstream.name, response, deadlines, meter, body, framer, opening)
@@ -121,15 +123,6 @@ def _unreachable(
     log.warning("Upstream %s failed: %s", upstream, cause)
     message = f"The gateway's upstream {upstream} failed: {cause}"
     return Unreachable(status, message, was_sent=was_sent)
-
-
-async def _read_all(response: Response, limit: int) -> bytes:
-    chunks, size = [], 0
-    while chunk := await response.read():
-        chunks.append(chunk)
-        if (size := size + len(chunk)) > limit:
-            raise APIResponseValidationError(f"its reply is over {limit:,} bytes")
-    return b"".join(chunks)
 
 
 async def _hold_back(response: Response, framer: Framer, meter: Meter, seconds: float) -> bytes:

@@ -1,51 +1,71 @@
-"""`GET /v1/models`, cut down to the models that a key may use.
+"""`GET /v1/models`, as a key should see it: the aliases and the models that it may use.
 
-The official SDKs stop at an empty page, so the upstream is asked for its whole list, and the
-caller's `limit` is applied to what is left of it.
+One upstream is asked for its whole list. The clouds that have no list add theirs from the
+catalogue, and the caller's page is cut from the result.
 """
 
-from typing import Final
+from collections.abc import Iterator, Mapping
+from datetime import date
 from urllib.parse import parse_qsl, urlencode
 
 import msgspec
 
 from thinwire.gateway.admit.permissions import Admitted
+from thinwire.gateway.config.active import ActiveConfig
 from thinwire.gateway.config.service_key import ServiceKey
+from thinwire.gateway.server.refusal import Refused
+from thinwire.models.catalogue import pinned
+from thinwire.models.listing import described
+from thinwire.protocol.api import JSONObject
+from thinwire.protocol.pages import MAX_PAGE_SIZE, BadQuery, models_page, page
 
-_MAX_LIMIT: Final = 1000
+
+def applies(admitted: Admitted, config: ActiveConfig) -> bool:
+    if admitted.route.name != "models":
+        return False
+    is_scoped = admitted.key.model_pattern is not None
+    has_clouds = any("model list" in each.platform.hosting.may_lack for each in config.upstreams)
+    return is_scoped or has_clouds or bool(config.settings.aliases)
 
 
-def applies(admitted: Admitted) -> bool:
-    return admitted.route.name == "models" and admitted.key.model_pattern is not None
-
-
-def widened(query: bytes) -> bytes:
+def widened(query: str) -> str:
     """The query to send upstream."""
-    if _limit(query) is None:
-        return query
-    others = [pair for pair in _pairs(query) if pair[0] != "limit"]
-    return urlencode([*others, ("limit", _MAX_LIMIT)]).encode()
+    return urlencode(_whole(query))
 
 
-def filtered(body: bytes, query: bytes, key: ServiceKey) -> bytes:
+def for_key(body: bytes, query: str, key: ServiceKey, config: ActiveConfig) -> bytes:
     """`query` is the caller's. Raises `ValueError` if `body` is not a list of models."""
-    page = msgspec.json.decode(body, type=dict)
-    models = msgspec.convert(page.get("data"), list[dict[str, object]])
-    allowed, limit = [m for m in models if key.may_use(str(m.get("id")))], _limit(query) or 20
-    data = allowed[-limit:] if "before_id" in dict(_pairs(query)) else allowed[:limit]
-    if len(allowed) > limit or not page.get("has_more"):
-        page["first_id"], page["last_id"] = (
-            (data[0]["id"], data[-1]["id"]) if data else (None, None)
+    answer = msgspec.json.decode(body, type=dict)
+    listed = msgspec.convert(answer.get("data"), list[dict[str, object]])
+    try:
+        for upstream in config.upstreams:
+            listed += models_page(upstream.platform.models(), _whole(query))["data"]
+        models: dict[str, JSONObject] = {}
+        for model in listed:
+            models.setdefault(str(model.setdefault("id", None)), model)
+        others = [
+            m for id, m in models.items() if id not in config.settings.aliases and key.may_use(id)
+        ]
+        return msgspec.json.encode(
+            answer | page([*_aliases(models, key, config), *others], dict(parse_qsl(query)))
         )
-        page["has_more"] = len(allowed) > limit
-    return msgspec.json.encode(page | {"data": data})
+    except BadQuery as error:
+        raise Refused(400, "request", str(error)) from None
 
 
-def _pairs(query: bytes) -> list[tuple[str, str]]:
-    return parse_qsl(query.decode("latin-1"))
+def _aliases(
+    models: Mapping[str, JSONObject], key: ServiceKey, config: ActiveConfig
+) -> Iterator[JSONObject]:
+    """Each has the limits of the model that it leads this key to."""
+    for name, alias in config.settings.aliases.items():
+        if model := next(filter(key.may_use, alias.models), None):
+            real = models.get(pinned(model)) or described(model, date.today())
+            yield real | {"id": name, "display_name": f"{name} ({real.get('display_name', model)})"}
 
 
-def _limit(query: bytes) -> int | None:
-    """`None` if the upstream will refuse it."""
-    text = dict(_pairs(query)).get("limit", "20")
-    return int(text) if text.isdecimal() and len(text) < 5 and 0 < int(text) <= _MAX_LIMIT else None
+def _whole(query: str) -> list[tuple[str, str]]:
+    paging = ("limit", "after_id", "before_id")
+    return [
+        *(pair for pair in parse_qsl(query) if pair[0] not in paging),
+        ("limit", str(MAX_PAGE_SIZE)),
+    ]

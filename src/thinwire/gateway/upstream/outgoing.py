@@ -1,11 +1,13 @@
 """The request that goes upstream: the caller's own, with our credential in place of theirs."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Final
+from urllib.parse import quote
 
 from thinwire.gateway.admit.permissions import Admitted
-from thinwire.gateway.config.active import ActiveUpstream
+from thinwire.gateway.config.active import ActiveConfig
 from thinwire.gateway.upstream import model_list
+from thinwire.gateway.upstream.routing import Way
 from thinwire.http.transport import Request
 
 # Only these headers are sent, so that no credential or cookie of the caller's can go upstream by
@@ -17,17 +19,31 @@ _PREFIXES: Final = (b"anthropic-", b"x-stainless-", b"x-claude-code-")
 
 
 def request_for(
-    upstream: ActiveUpstream, admitted: Admitted, body: bytes, trace_headers: Mapping[str, str]
+    way: Way,
+    admitted: Admitted,
+    body: bytes,
+    trace_headers: Mapping[str, str],
+    config: ActiveConfig,
+    betas: Sequence[str] | None = None,
 ) -> Request:
-    arrival, login = admitted.arrival, admitted.caller.login
+    """`betas` take the place of the caller's."""
+    upstream, arrival, login = way.upstream, admitted.arrival, admitted.caller.login
     ours = {"accept-encoding": "identity", **trace_headers, **upstream.platform.headers}
     if login and upstream.settings.auth == "caller":
         ours["authorization"] = f"Bearer {login.decode(errors='replace')}"
+    if betas is not None:
+        ours["anthropic-beta"] = ",".join(betas)
     theirs = [
         (text, value.decode(errors="replace"))
         for name, value in arrival.raw_headers
         if (name in _NAMES or name.startswith(_PREFIXES)) and (text := name.decode()) not in ours
     ]
-    query = model_list.widened(arrival.query) if model_list.applies(admitted) else arrival.query
-    target = arrival.path + b"?" + query if query else arrival.path
-    return Request(arrival.method, target.decode("latin-1"), [*theirs, *ours.items()], body)
+    if betas is not None and not betas:
+        del ours["anthropic-beta"]
+    path, query = arrival.path.decode("latin-1"), arrival.query.decode("latin-1")
+    if admitted.route.name == "model":
+        path = f"/v1/models/{quote(way.name, safe=':@')}"
+    elif model_list.applies(admitted, config):
+        query = model_list.widened(query)
+    target = f"{path}?{query}" if query else path
+    return Request(arrival.method, target, [*theirs, *ours.items()], body)

@@ -25,10 +25,11 @@ from thinwire.telemetry.metrics import Ending, Metrics
 MAX_CAPTURED_CHUNKS: Final = 100_000
 _LINGER_S: Final = 1.0
 """How long to wait for the upstream's body to end, after its stream's last event."""
-# These describe the upstream's connection to us, and not ours to the caller.
+# These describe the upstream's connection to us, and not ours to the caller, or are ours to write.
 _KEPT_BACK: Final = frozenset(
     b"""connection keep-alive transfer-encoding te trailer upgrade proxy-authenticate set-cookie
-    content-length content-encoding alt-svc strict-transport-security""".split()
+    content-length content-encoding alt-svc strict-transport-security
+    x-thinwire-upstream x-thinwire-model x-thinwire-changes""".split()
 )
 
 
@@ -48,11 +49,11 @@ async def relay(
     responder.idle_s = config.settings.timeouts.idle_s
     responder.request_id = headers.get("request-id") or responder.request_id
     if admitted.route.is_metered:
-        metrics.responded(config.model_label(admitted.inspection.model), headers)
+        metrics.responded(config.model_label(answer.meter.leg.model), headers)
     if admitted.key.settings.capture:
         answer.meter.captured = []
     if answer.body is not None:
-        return _take_body(answer, answer.body, admitted)
+        return _take_body(answer, answer.body, admitted, config)
     # A body that comes in parts may take as long as it likes, if it is never silent for too long.
     answer.deadlines.end_first_byte_wait()
     answer.deadlines.limit_silence()
@@ -79,11 +80,12 @@ async def finish(answer: Answer, tail: Tail, responder: Responder) -> None:
         await _linger(answer, answer.framer, tail.last_bytes, responder)
 
 
-def _take_body(answer: Answer, body: bytes, admitted: Admitted) -> Tail:
+def _take_body(answer: Answer, body: bytes, admitted: Admitted, config: ActiveConfig) -> Tail:
     status, meter = answer.response.info.status_code, answer.meter
     try:
-        if status == 200 and model_list.applies(admitted):
-            body = model_list.filtered(body, admitted.arrival.query, admitted.key)
+        if status == 200 and model_list.applies(admitted, config):
+            query = admitted.arrival.query.decode("latin-1")
+            body = model_list.for_key(body, query, admitted.key, config)
         elif status < 300 and admitted.route.name == "batches":
             body = batch_links.through_the_gateway(body)
     except (ValueError, RecursionError):
@@ -114,7 +116,7 @@ async def _relay_stream(
             if frames:
                 (deltas, other_events), read_frames = read_frames(frames), meter.read_frames
                 if timer.model is None:
-                    timer.model = config.model_label(meter.model, admitted.inspection.model)
+                    timer.model = config.model_label(meter.model, meter.leg.model)
                 timer.tick(deltas, other_events)
                 if meter.captured is not None and len(meter.captured) < MAX_CAPTURED_CHUNKS:
                     meter.captured.append(frames)

@@ -1,49 +1,34 @@
-"""Try the upstreams in turn, until one gives an answer that the caller should have."""
+"""Try each way in turn, until one gives an answer that the caller should have."""
 
 import time
-from collections.abc import Hashable, Mapping
+from collections.abc import Awaitable
 from contextlib import suppress
+from typing import Final
 
 import msgspec
 
+from thinwire.contract.wording import shown
 from thinwire.gateway.admit.permissions import Admitted
 from thinwire.gateway.billing.memory import Memory
 from thinwire.gateway.billing.meter import Meter
-from thinwire.gateway.config.active import ActiveConfig, ActiveUpstream
+from thinwire.gateway.config.active import ActiveConfig
+from thinwire.gateway.config.upstreams import ActiveUpstream
+from thinwire.gateway.log import log
 from thinwire.gateway.upstream.attempt import Answer, Unreachable, attempt
+from thinwire.gateway.upstream.attempts import Attempts
 from thinwire.gateway.upstream.breaker import Breakers
-from thinwire.gateway.upstream.homes import Homes
+from thinwire.gateway.upstream.bridge import Lessons, betas_of, bridge, lesson_from
+from thinwire.gateway.upstream.errand import Errand, Itinerary, lane_of
 from thinwire.gateway.upstream.outgoing import request_for
 from thinwire.gateway.upstream.retry_budget import RetryBudget
+from thinwire.gateway.upstream.routing import Way
 from thinwire.http.aiohttp_transport import AiohttpTransport
 from thinwire.http.transport import Transport
-from thinwire.models.catalogue import pinned
+from thinwire.models.hosting import FIRST_PARTY
 from thinwire.telemetry.gateway_metrics import GatewayMetrics
 
-
-class Attempts:
-    """How far the sending of one request has got.
-
-    `send` fills this in as it goes, and does not return it, because a request is billed and
-    audited even if it is cancelled halfway.
-    """
-
-    count = 0
-    upstream: str | None = None
-    """The one being tried or, once there is an answer, the one that gave it."""
-
-    def __init__(self) -> None:
-        self.meter = Meter()
-        """What that upstream's reply has used. It is the very meter that its `Answer` has."""
-        self._late: list[Meter] = []
-
-    @property
-    def late(self) -> list[Meter]:
-        """Those of the other attempts that we gave up on. The API bills them too."""
-        return [meter for meter in self._late if meter is not self.meter]
-
-    def gave_up(self) -> None:
-        self._late.append(self.meter)
+_MOST_LESSONS: Final = 3
+"""How often one request is sent again to one upstream, with less in it."""
 
 
 class Sender:
@@ -51,137 +36,150 @@ class Sender:
 
     def __init__(self, metrics: GatewayMetrics, memory: Memory) -> None:
         self._metrics, self._memory, self._breakers = metrics, memory, Breakers()
-        self._retries, self._homes = RetryBudget(), Homes()
+        self._retries, self._lessons = RetryBudget(), Lessons()
         self._transports: dict[tuple[str, str | None], Transport] = {}
+        self._credential_faults: dict[str, str | None] = {}
 
-    async def send(
-        self,
-        admitted: Admitted,
-        owner: str | None,
-        body: bytes,
-        trace_headers: Mapping[str, str],
-        config: ActiveConfig,
-        attempts: Attempts,
-    ) -> Answer:
-        """Raises `Unreachable` only if no upstream answered, not even with an error."""
-        failover, waiting = config.settings.failover, self._candidates(admitted, owner, config)
-        upstream = waiting[0]
-        if len(waiting) > 1:
-            upstream = (
-                self._available(waiting, admitted) or [self._due_soonest(waiting, admitted)]
-            )[0]
-        real_error: Answer | None = None
-        while True:
-            waiting.remove(upstream)
-            lane, began_s = _lane(upstream, admitted), time.monotonic()
-            self._breakers.take(upstream.name, lane, failover)
-            attempts.count += 1
-            attempts.upstream, attempts.meter = upstream.name, Meter(upstream.name)
+    async def send(self, ways: list[Way], errand: Errand, attempts: Attempts) -> Answer:
+        """If all fail, the last 429 or 5xx comes back, since to try again may help.
+
+        With none of those, the first failure does. Raises `Unreachable` if that was no answer.
+        """
+        admitted, failover = errand.admitted, errand.config.settings.failover
+        itinerary = Itinerary(ways, errand, self._breakers)
+        failure: Answer | Unreachable | None = None
+        while taken := await itinerary.take():
+            way, body = taken
+            name, lane, began_s = way.upstream.name, lane_of(way, admitted), time.monotonic()
+            is_retry = failure is not None
+            self._breakers.take(name, lane, failover)
             try:
-                answer = await attempt(
-                    upstream,
-                    self._transport_to(upstream),
-                    request_for(upstream, admitted, body, trace_headers),
-                    config,
-                    attempts.meter,
-                    may_download=admitted.route.is_download,
-                    may_fail_over=lambda: bool(self._available(waiting, admitted)),
-                )
+                answer = await self._try(way, body, errand, itinerary, attempts)
             except Unreachable as error:
-                failure, status, wait_s, added_load = error, error.status, None, error.was_sent
+                status, wait_s, added_load = error.status, None, error.was_sent
                 if error.is_late:
                     attempts.gave_up()
+                if not isinstance(failure, Answer):
+                    failure = error
             else:
-                if not answer.is_upstream_fault:
-                    self._breakers.succeeded(upstream.name, lane, began_s)
-                    self._succeeded(admitted, upstream, config)
-                    if admitted.route.makes and answer.status == 200:
-                        await self._note_owner(answer)
+                status, wait_s, added_load = answer.status, answer.response.info.retry_after_s, True
+                if failure is None or answer.is_upstream_fault:
+                    failure, changes = answer, attempts.changes
+                if way.upstream.platform.refuses_credential(answer.response.info):
+                    log.warning(
+                        "Upstream %s refused its credential. %s", name, _remedy(way.upstream)
+                    )
+                elif not answer.is_upstream_fault:
+                    self._breakers.succeeded(name, lane, began_s)
+                    if _may_do_better(answer, way, admitted):
+                        continue
+                    await self._succeeded(answer, errand)
                     return answer
-                real_error, status, added_load = answer, answer.status, True
-                wait_s = answer.response.info.retry_after_s
-            self._breakers.failed(upstream.name, lane, failover, began_s, status, wait_s)
-            self._metrics.upstream_failed(upstream.name)
-            if attempts.count > 1 and added_load:
+            self._breakers.failed(name, lane, failover, began_s, status, wait_s)
+            self._metrics.upstream_failed(name)
+            if is_retry and added_load:
                 self._retries.retry_failed(failover.retry_budget)
-            others = self._available(waiting, admitted)
-            if not (others and self._retries.has_room(failover.retry_budget)):
+            if not self._retries.has_room(failover.retry_budget):
                 break
-            upstream = others[0]
-        if real_error is None:
+        assert failure is not None
+        if isinstance(failure, Unreachable):
             raise failure
-        attempts.upstream, attempts.meter = real_error.upstream, real_error.meter
-        return real_error
+        attempts.meter, attempts.changes = failure.meter, changes
+        return failure
 
     def open_breakers(self, config: ActiveConfig) -> dict[str, bool]:
         return {each.name: self._breakers.is_open(each.name) for each in config.upstreams}
+
+    def keep_credentials_fresh(self, config: ActiveConfig) -> None:
+        for upstream in config.upstreams:
+            if credential := upstream.platform.credential:
+                credential.keep_fresh()
+                fault = credential.fault
+                if fault and fault != self._credential_faults.get(upstream.name):
+                    log.error("Upstream %s: %s", upstream.name, fault)
+                self._credential_faults[upstream.name] = fault
 
     async def close(self) -> None:
         for transport in self._transports.values():
             await transport.close()
 
-    def _candidates(
-        self, admitted: Admitted, owner: str | None, config: ActiveConfig
-    ) -> list[ActiveUpstream]:
-        """As configured, but with the one that has this conversation's cache first.
+    async def _try(
+        self, way: Way, body: bytes, errand: Errand, itinerary: Itinerary, attempts: Attempts
+    ) -> Answer:
+        """One way. A cloud that refuses a beta is asked again without it."""
+        admitted, upstream, changes = errand.admitted, way.upstream, _changes(way, errand)
 
-        What exists in one account only goes to its `owner` alone, or to the first if none is known.
-        """
-        upstreams, inspection = config.upstreams, admitted.inspection
-        if len(upstreams) == 1 or admitted.route.is_stored or inspection.affinity.things:
-            return [each for each in upstreams if each.name == owner] or upstreams[:1]
-        may_be_cached = inspection.affinity.follows_a_turn or inspection.demand.cache_s
-        home = self._homes.find(_conversation(admitted)) if may_be_cached else None
-        return sorted(upstreams, key=lambda upstream: upstream.name != home)
+        def send(content: bytes, betas: list[str] | None = None) -> Awaitable[Answer]:
+            return attempt(
+                upstream,
+                self._transport_to(upstream),
+                request_for(way, admitted, content, errand.trace_headers, errand.config, betas),
+                errand.config,
+                attempts.meter,
+                may_download=admitted.route.is_download,
+                may_fail_over=lambda: itinerary.peek() is not None,
+            )
 
-    def _available(
-        self, upstreams: list[ActiveUpstream], admitted: Admitted
-    ) -> list[ActiveUpstream]:
-        return [
-            each for each in upstreams if self._breakers.admit(each.name, _lane(each, admitted))
-        ]
-
-    def _due_soonest(self, upstreams: list[ActiveUpstream], admitted: Admitted) -> ActiveUpstream:
-        """With every breaker open, one real attempt is better than an error that we made up."""
-        return min(
-            upstreams, key=lambda each: self._breakers.due_s(each.name, _lane(each, admitted))
+        if upstream.settings.platform == FIRST_PARTY:
+            attempts.begin(Meter(way.leg), changes)
+            return await send(body)
+        hosting, betas, route = (
+            upstream.platform.hosting,
+            betas_of(admitted.arrival),
+            admitted.route.name,
         )
+        case = upstream.name, way.leg.model, route, admitted.key.name, hash(betas)
+        lesson = recalled = self._lessons.recall(case)
+        for _ in range(_MOST_LESSONS + 1):
+            bridged = bridge(betas, body, hosting, lesson, is_count=route == "count_tokens")
+            attempts.begin(Meter(way.leg), [*changes, *bridged.changes])
+            answer = await send(bridged.body, list(bridged.betas))
+            earlier = lesson
+            if answer.response.info.status_code == 400:
+                lesson = lesson_from(answer.body or b"", bridged.betas, hosting, earlier)
+            if lesson is earlier:
+                break
+        if lesson is not recalled and answer.status == 200:
+            self._lessons.keep(case, lesson)
+        return answer
 
-    async def _note_owner(self, answer: Answer) -> None:
-        with suppress(ValueError, RecursionError):
-            made = msgspec.json.decode(answer.body or b"", type=dict)
-            await self._memory.learn_owner(str(made.get("id")), answer.upstream)
-
-    def _succeeded(
-        self, admitted: Admitted, upstream: ActiveUpstream, config: ActiveConfig
-    ) -> None:
-        if len(config.upstreams) > 1:
+    async def _succeeded(self, answer: Answer, errand: Errand) -> None:
+        if errand.config.has_choices:
             self._retries.request_succeeded()
-            if admitted.route.is_metered and admitted.inspection.affinity.conversation:
-                is_first = upstream is config.upstreams[0]
-                self._homes.answered(_conversation(admitted), upstream.name, is_first=is_first)
+        if errand.admitted.route.makes and answer.status == 200:
+            with suppress(ValueError, RecursionError):
+                made = msgspec.json.decode(answer.body or b"", type=dict)
+                await self._memory.learn_owner(str(made.get("id")), answer.upstream)
 
     def _transport_to(self, upstream: ActiveUpstream) -> Transport:
         """They are kept by address, so that a reload of the config keeps its connections."""
         address = upstream.platform.base_url, upstream.settings.proxy
         if address not in self._transports:
-            self._transports[address] = AiohttpTransport(upstream.destination)
+            self._transports[address] = AiohttpTransport(upstream.platform.destination)
         return self._transports[address]
 
 
-def _conversation(admitted: Admitted) -> bytes:
-    return admitted.inspection.affinity.conversation + admitted.key.name.encode()
+def _may_do_better(answer: Answer, way: Way, admitted: Admitted) -> bool:
+    """Whether an error may be about this account or this model, and not about the request."""
+    if (status := answer.status) < 400 or way.upstream.settings.auth == "caller":
+        return False
+    is_unsure = way.is_doubtful or way.leg.model != admitted.inspection.model
+    return (status == 400 and is_unsure) or way.upstream.platform.refuses_model(
+        status, answer.body or b""
+    )
 
 
-def _lane(upstream: ActiveUpstream, admitted: Admitted) -> Hashable:
-    """Names the rate limit that the request draws on. A caller's own login has its own."""
-    inspection, whose = (
-        admitted.inspection,
-        admitted.key.name * (upstream.settings.auth == "caller"),
-    )
-    return (
-        admitted.route.name,
-        pinned(inspection.model),
-        "speed" in inspection.demand.pricing,
-        whose,
-    )
+def _changes(way: Way, errand: Errand) -> list[str]:
+    if errand.config.naming is None:
+        return []
+    asked, platform = errand.admitted.inspection.choice.asked, way.upstream.platform
+    changes = [f"model:{shown(asked)}>{shown(way.name)}"] * (asked not in ("", way.name))
+    if errand.admitted.route.endpoint and asked:
+        changes += [f"envelope:{platform.account.platform}"] * platform.rewrites(way.name)
+    return changes
+
+
+def _remedy(upstream: ActiveUpstream) -> str:
+    if variable := upstream.settings.api_key_env:
+        return f"Set {variable} to a current key, and restart."
+    return upstream.platform.remedy

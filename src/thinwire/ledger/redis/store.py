@@ -82,13 +82,15 @@ class RedisLedger(Ledger):
             old = await self._link.ask(
                 self._redis.hgetall, f"{format_1.REDIS_PREFIX}usage:{period}"
             )
-            spends: defaultdict[tuple[str, str], Counter[str]] = defaultdict(Counter)
-            for key, model, name, amount in (
-                *_decode_usage(ours),
-                *format_1.decode_redis_usage(old),
-            ):
-                spends[key, model][name] += amount
-            rows += [Row(period, *names, Spend(**spends[names])) for names in sorted(spends)]
+            spends: defaultdict[tuple[str, str, str], Counter[str]] = defaultdict(Counter)
+            for key, model, upstream, name, amount in _decode_usage(ours):
+                spends[key, model, upstream][name] += amount
+            for key, model, name, amount in format_1.decode_redis_usage(old):
+                spends[key, model, ""][name] += amount
+            rows += [
+                Row(period, key, model, Spend(**spend), upstream)
+                for (key, model, upstream), spend in sorted(spends.items())
+            ]
         return rows
 
     async def balances(self, scopes: Sequence[str], period: str) -> dict[str, Balance]:
@@ -167,7 +169,9 @@ class RedisLedger(Ledger):
             [*keys, *usage, *_note_keys(settlement.notes)],
             *([_encode(settlement.hold)] if settlement.hold.lapsed_output else []),
             hold=msgspec.structs.asdict(settlement.hold),
-            model=settlement.model,
+            shares=[
+                share._asdict() | {"spend": share.spend._asdict()} for share in settlement.shares
+            ],
             spend=settlement.spend._asdict(),
             rates=settlement.rates,
             is_lapse=settlement.is_lapse,
@@ -213,9 +217,9 @@ def _milliseconds(seconds: float) -> int:
     return max(round(seconds * 1000), 1)
 
 
-def _decode_usage(stored: Mapping[bytes, bytes]) -> Iterator[tuple[str, str, str, int]]:
-    """The key, the model, the field of `Spend` and the amount, for each entry of a usage hash."""
+def _decode_usage(stored: Mapping[bytes, bytes]) -> Iterator[tuple[str, str, str, str, int]]:
+    """The key, model, upstream, field of `Spend` and amount, for each entry of a usage hash."""
     for field, amount in stored.items():
         name, row = field.split(b" ", 1)
         names = msgspec.json.decode(row)
-        yield names["key"], names["model"], name.decode(), int(amount)
+        yield names["key"], names["model"], names.get("upstream", ""), name.decode(), int(amount)

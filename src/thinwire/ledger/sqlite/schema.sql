@@ -16,7 +16,8 @@ CREATE TABLE IF NOT EXISTS buckets (
 -- `hold` is a JSON object with the fields of `Hold`.
 CREATE TABLE IF NOT EXISTS holds (id TEXT PRIMARY KEY, state TEXT, due_s REAL, hold BLOB) WITHOUT ROWID;
 
--- Spend by day, key and model, and by hour for '*'.
+-- Spend by day, key and model, and by hour for '*'. A period that is a day, a space and an upstream's
+-- name repeats that upstream's part of the day. Earlier releases, which may share the file, never ask for one.
 CREATE TABLE IF NOT EXISTS usage (
     period TEXT, key TEXT, model TEXT,
     requests INTEGER, input_tokens INTEGER, output_tokens INTEGER,

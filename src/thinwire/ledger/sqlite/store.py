@@ -23,6 +23,7 @@ from thinwire.ledger.records import (
     LedgerNote,
     Row,
     Settlement,
+    Share,
     Spend,
     lapse_of,
 )
@@ -35,6 +36,8 @@ _BALANCE_COLUMNS: Final = ", ".join(Balance._fields)
 _SPEND_COLUMNS: Final = ", ".join(Spend._fields)
 _READ_BALANCE: Final = f"SELECT {_BALANCE_COLUMNS} FROM meters WHERE period = ? AND scope = ?"
 _READ_USAGE: Final = f"SELECT key, model, {_SPEND_COLUMNS} FROM usage WHERE period = ?"
+_READ_UPSTREAMS: Final = f"""SELECT period, key, model, {_SPEND_COLUMNS} FROM usage
+    WHERE period > ?1 || ' ' AND period < ?1 || '!'"""
 # A bucket's level at the time ?1, after what has drained since it was written.
 _LEVEL: Final = "max(level - max(?1 - updated_s, 0) * per_minute / 60, 0)"
 _READ_BUCKET: Final = f"SELECT {_LEVEL} FROM buckets WHERE scope = ?2 AND unit = ?3"
@@ -78,7 +81,9 @@ def _adding_to_balances(scope_count: int) -> str:
     return _adding("meters", ("period", "scope"), Balance._fields, 2 * scope_count)
 
 
-_ADD_TO_USAGE: Final = _adding("usage", ("period", "key", "model"), Spend._fields, 2)
+_ADD_TO_USAGE: Final = {
+    count: _adding("usage", ("period", "key", "model"), Spend._fields, count) for count in (2, 3)
+}
 _ADD_TO_RAISE: Final = _adding("raises", ("period", "scope"), ("nanousd",), 1)
 
 
@@ -167,8 +172,16 @@ def _add_counts(
 
 
 def _rows(db: Connection, period: str) -> list[Row]:
-    found = db.execute(_READ_USAGE, (period,))
-    return [Row(period, key, model, Spend(*spend)) for key, model, *spend in found]
+    rest = {
+        (key, model): Spend(*spend) for key, model, *spend in db.execute(_READ_USAGE, (period,))
+    }
+    rows = []
+    for place, key, model, *amounts in db.execute(_READ_UPSTREAMS, (period,)):
+        rows.append(row := Row(period, key, model, Spend(*amounts), place.partition(" ")[2]))
+        rest[key, model] = rest.get((key, model), Spend()).minus(row.spend)
+    split = {(row.key, row.model) for row in rows}
+    unplaced = (pair for pair in rest.items() if any(pair[1]) or pair[0] not in split)
+    return [Row(period, *names, spend) for names, spend in unplaced] + rows
 
 
 def _reserve(
@@ -210,8 +223,9 @@ def _settle(db: Connection, settlement: Settlement, now: Now) -> None:
         return
     hold, state = closed
     if state == "lapsed":  # take back the estimate that it was charged
-        _book(db, hold, hold.model, Spend(*(-count for count in lapse_of(hold))), frees=False)
-    _book(db, hold, settlement.model, settlement.spend, frees=state == "open")
+        refund = Spend().minus(lapse_of(hold))
+        _book(db, hold, refund, [Share(hold.model, "", refund)], frees=False)
+    _book(db, hold, settlement.spend, settlement.shares, frees=state == "open")
     if settlement.notes:
         _remember(db, settlement.notes, now_s)
     for rate in settlement.rates if state else ():
@@ -242,13 +256,14 @@ def _close_hold(
     return _decode_hold(stored) if stored else hold, state
 
 
-def _book(db: Connection, hold: Hold, model: str, spend: Spend, *, frees: bool) -> None:
+def _book(db: Connection, hold: Hold, spend: Spend, shares: list[Share], *, frees: bool) -> None:
     _add_to_balances(db, hold, spend, holds=-frees)
-    if spend.requests:
-        periods = periods_of(hold.started_s)
-        db.execute(
-            _ADD_TO_USAGE, (*spend, periods.day, hold.key, model, periods.hour, TOTAL, TOTAL)
-        )
+    periods = periods_of(hold.started_s)
+    for model, upstream, part in shares if spend.requests else ():
+        rows = [periods.day, hold.key, model, periods.hour, TOTAL, TOTAL]
+        if upstream:
+            rows += f"{periods.day} {upstream}", hold.key, model
+        db.execute(_ADD_TO_USAGE[len(rows) // 3], (*part, *rows))
 
 
 def _add_to_balances(db: Connection, hold: Hold, spend: Spend, *, holds: int) -> None:
