@@ -1,6 +1,7 @@
 """The docs' code runs, their settings load, their commands exist and their links hold."""
 
 import ast
+import json
 import re
 import shlex
 from pathlib import Path
@@ -8,6 +9,7 @@ from pathlib import Path
 import pytest
 import typer
 
+from tests.support import wire
 from tests.support.commands import run
 from thinwire.cli import build_app
 from thinwire.contract.reference import reference
@@ -39,6 +41,11 @@ def test_toml_loads(text, tmp_path):
     if text.startswith("[models."):
         path.write_text(text)
         assert "256,000" in run("models", "list", env={"THINWIRE_MODELS": str(path)}).stdout
+    elif text.startswith("[platforms."):
+        path.write_text(text)
+        options = {"stdin": json.dumps(wire.request()), "env": {"THINWIRE_MODELS": str(path)}}
+        found = run("check", "-", "--platform", "vertex", "--beta", "some-new-beta", **options)
+        assert "refused-beta" in found.stdout
     else:
         assert parse_config(text, path)
 

@@ -77,8 +77,12 @@ class Bedrock(OnAws):
         return self.account.inference_profile or next(own, "global")
 
     def _usual_id(self, model: str) -> str | None:
-        base = super()._usual_id(model)
-        return f"{self._profile}.{base}" if base and base != model else base
+        """A profile that was chosen binds callers too, since it says where prompts may go."""
+        if (base := super()._usual_id(model)) != model:
+            return base and f"{self._profile}.{base}"
+        return (
+            model if self.account.inference_profile in (None, profile_and_base(model)[0]) else None
+        )
 
     def _is_regional(self, model: str) -> bool:
         """The ARN of an application profile does not show its route, so the setting decides."""

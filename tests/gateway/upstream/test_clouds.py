@@ -289,6 +289,13 @@ def test_a_request_goes_only_to_an_upstream_that_can_serve_it(
     )
 
 
+def test_a_caller_cannot_leave_the_profile_that_was_chosen(on, upstream):
+    gateway, ids = on("bedrock", inference_profile="eu"), (f"global.anthropic.{wire.MODEL}", ARN)
+    assert [gateway.send(wire.request(model=id)).status for id in ids] == [404, 404]
+    assert gateway.send(wire.request(model=f"eu.anthropic.{wire.MODEL}")).status == 200
+    assert len(upstream.requests) == 1
+
+
 def test_what_no_upstream_can_serve_is_refused_with_each_reason(on, upstream):
     gateway = on("bedrock", "bedrock-mantle", config={"key": {"batches": True}})
     refusal = gateway.send(wire.request(model="claude-opus-4-6", tools=[WEB_SEARCH]))

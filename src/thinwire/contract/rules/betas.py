@@ -34,7 +34,11 @@ _BETA_VALUES: Final = {
 }
 _BETA_MESSAGE_FIELDS: Final = {
     "clear_at": ("mid-conversation-system-clear-at-2026-08-21", "mid-conversation-system-clear-"),
-    "output_config": ("mid-conversation-output-config-2026-07-01", "mid-conversation-output-"),
+    "output_config": (
+        "mid-conversation-output-config-2026-07-01",
+        "mid-conversation-output-",
+        "per-turn-control-",
+    ),
 }
 _CONTEXT_EDITING: Final = ("context-management-2025-06-27", "context-management-")
 _ADVISOR: Final = ("advisor-tool-2026-03-01", "advisor-tool-")
