@@ -4,7 +4,7 @@ import resource
 import socket
 import sys
 
-from benchmarks import clients, gateways, profile, report, scale
+from benchmarks import clients, gateways, profile, report, scale, signing
 from benchmarks.harness import ports, serving
 
 if [name for _, name in socket.if_nameindex() if name.startswith(("eth", "en", "wl"))]:
@@ -17,6 +17,7 @@ with serving(port, sys.executable, "-m", "benchmarks.upstream", port) as upstrea
     sections = {
         "clients": clients.cpu(upstream.url, ratios),
         "footprint": clients.footprint(upstream.url),
+        "signing": signing.cpu(upstream.url),
         "gateways": gateways.cpu(upstream.url, ratios),
         "latency": gateways.latency(upstream),
         "strain": scale.strain(upstream.url),

@@ -1,4 +1,7 @@
-"""Coverage-guided fuzzing of our own parsers: `make fuzz`. The arguments are libFuzzer's."""
+"""Coverage-guided fuzzing of our own parsers: `make fuzz`.
+
+The arguments are libFuzzer's flags, and the names of any targets to keep to.
+"""
 
 import copy
 import json
@@ -167,10 +170,15 @@ def converters(data):
         from_openai(mutated(OPENAI_REQUEST, data))
 
 
+TARGETS = [framing, binary_framing, envelopes, events, requests, converters]
+CHOSEN = [each for each in TARGETS if each.__name__ in sys.argv] or TARGETS
+
+
 def one_input(content):
     data = atheris.FuzzedDataProvider(content)
-    data.PickValueInList([framing, binary_framing, envelopes, events, requests, converters])(data)
+    data.PickValueInList(CHOSEN)(data)
 
 
-atheris.Setup([*sys.argv, f"-artifact_prefix={tempfile.gettempdir()}/"], one_input)
+flags = [argument for argument in sys.argv if argument.startswith("-")]
+atheris.Setup([sys.argv[0], *flags, f"-artifact_prefix={tempfile.gettempdir()}/"], one_input)
 atheris.Fuzz()

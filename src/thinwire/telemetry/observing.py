@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from thinwire.client import Call, Observer
 from thinwire.common.extras import naming_extras
 from thinwire.contract.wording import shown
-from thinwire.models.catalogue import find_model
+from thinwire.models.catalogue import find_model, first_party_id
 from thinwire.models.prices import Cost
 from thinwire.protocol.errors import APIError, APIStatusError
 from thinwire.protocol.headers import ResponseInfo
@@ -53,7 +53,7 @@ def _metrics_in(registry: "CollectorRegistry | None") -> "Metrics":
 
 class _Telemetry(Observer):
     def __init__(self, call: Call, key: str, metrics: "Metrics | None", tracing: bool) -> None:
-        name = call.request.get("model")
+        name = first_party_id(str(call.request.get("model")))
         self._model = known.id if (known := find_model(name)) else "other"
         self._key, self._metrics, self._started_s = key, metrics, time.monotonic()
         self._timer: StreamTimer | None = None

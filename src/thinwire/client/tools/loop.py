@@ -172,7 +172,8 @@ class _Loop:
 
     def _insist(self, turn: JSONObject) -> None:
         self._has_insisted = True
-        model, thinking = find_model(self._request.get("model")), self._request.get("thinking")
+        model = find_model(self._core.settings.platform.model_of(str(self._request.get("model"))))
+        thinking = self._request.get("thinking")
         if model and model.forced_tool is not False and (thinking or {}).get("type") != "enabled":
             self._request["tool_choice"] = {
                 **(self._request.get("tool_choice") or {}),
