@@ -128,3 +128,14 @@ def test_a_catalogue_file_corrects_a_platform(tmp_path, monkeypatch, request):
     use("[platforms.bedrok]\nlacks = []")
     with pytest.raises(CatalogueError, match="platform bedrok: the platforms are"):
         hostings()
+
+
+def test_an_id_that_the_platform_may_not_take_is_a_warning():
+    cases = (
+        (VERTEX, f"us.anthropic.{wire.MODEL}"),
+        (BEDROCK, "claude-haiku-4-5@20251001"),
+        (BEDROCK, f"anthropic.{wire.MODEL}"),
+    )
+    assert [found(wire.request(model=id), name, "unavailable-model") for name, id in cases] == [
+        {"warning"}
+    ] * 3

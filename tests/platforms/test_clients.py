@@ -286,3 +286,22 @@ def test_a_key_can_go_as_x_api_key(connect, upstream):
 def test_a_missing_setting_is_named(name, options, words):
     with pytest.raises(thinwire.AnthropicError, match=words):
         getattr(thinwire, name)(**options)
+
+
+def test_a_count_is_not_estimated_for_a_fault_in_the_request(connect, upstream):
+    messages = connect(upstream, "bedrock").messages
+    upstream.script(json_reply({"message": "The provided model identifier is invalid."}, 400))
+    with pytest.raises(thinwire.BadRequestError, match="identifier"):
+        messages.count_tokens(model="claude-haiko-9", **PROMPT)
+    upstream.script(NOT_COUNTED, json_reply({"message": "messages.0: bad image"}, 400))
+    with pytest.raises(thinwire.BadRequestError, match="bad image"):
+        messages.count_tokens(model=wire.MODEL, **PROMPT)
+
+
+def test_a_copy_that_goes_elsewhere_is_made_as_its_class_makes_one(upstream):
+    class Own(thinwire.Client):
+        def __init__(self, **options):
+            super().__init__(**options)
+            self.mark = 1
+
+    assert Own(api_key="k").with_options(base_url=upstream.url).mark == 1

@@ -1,11 +1,12 @@
 """Credentials, from each cloud's own library, with made-up secrets and servers on loopback."""
 
-import base64
+import asyncio
 import json
 import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import ContextVar
 from itertools import count
 
 import pytest
@@ -15,7 +16,7 @@ from google.oauth2.credentials import Credentials
 import thinwire
 from tests.support import clouds, wire
 from tests.support.commands import eventually
-from tests.support.upstream import error_reply, json_reply
+from tests.support.upstream import Reply, error_reply, json_reply
 
 EXPIRED = json_reply(
     {"error": {"code": 401, "message": "Expired.", "status": "UNAUTHENTICATED"}}, 401
@@ -117,34 +118,75 @@ def test_a_users_own_google_credentials_are_refreshed_only_when_they_must_be(
     assert tokens_sent(upstream) == ["token-0", "token-0", "token-1"]
 
 
-def jwt(lifetime_s, name):
-    claims = json.dumps({"exp": time.time() + lifetime_s}).encode()
-    return f"{name}.{base64.urlsafe_b64encode(claims).decode().rstrip('=')}.proof"
-
-
-def test_a_token_is_renewed_ahead_of_expiry_while_requests_go_on(connect, upstream):
-    go_on, threads = threading.Event(), []
-
-    def provider():
-        threads.append(threading.current_thread())
-        return jwt(121.1, "old") if len(threads) == 1 else go_on.wait() and jwt(3600, "new")
-
-    client = connect(upstream, "foundry", azure_ad_token_provider=provider)
-    eventually(lambda: client.messages.create(**wire.request()) and len(threads) == 2)
+def test_a_token_is_renewed_ahead_of_expiry_while_requests_go_on(
+    connect, upstream, issuer, google, setenv
+):
+    setenv(google)
+    issuer.lifetime_s, go_on = 122, threading.Event()
+    client = connect(upstream, "vertex", access_token=None)
+    client.messages.create(**wire.request())
+    later = json_reply({"access_token": "later", "expires_in": 3600})
+    later.before_headers = [go_on]
+    issuer.script(later)
+    eventually(lambda: client.messages.create(**wire.request()) and len(issuer.requests) == 2)
     all_at_once(lambda: client.messages.create(**wire.request()))
-    assert {token[:3] for token in tokens_sent(upstream)} == {"old"}
+    assert set(tokens_sent(upstream)) == {"token-1"}
     go_on.set()
     eventually(
-        lambda: client.messages.create(**wire.request()) and tokens_sent(upstream)[-1][:3] == "new"
+        lambda: client.messages.create(**wire.request()) and tokens_sent(upstream)[-1] == "later"
     )
-    assert len(set(threads)) == len(threads) == 2
+    assert len(issuer.requests) == 2
 
 
-def test_a_token_that_does_not_say_when_it_expires_is_asked_for_each_time(connect, upstream):
-    client = connect(upstream, "anthropic-google", token_provider=iter("ab").__next__)
-    for _ in range(2):
+def test_refusals_that_no_new_token_cures_do_not_cause_a_refresh_each(
+    connect, upstream, issuer, google, setenv
+):
+    setenv(google)
+    upstream.default = lambda r: EXPIRED if "opus" in r.target else clouds.answering(r)
+    client = connect(upstream, "vertex", access_token=None)
+    for _ in range(5):
         client.messages.create(**wire.request())
-    assert tokens_sent(upstream) == ["a", "b"]
+        with pytest.raises(thinwire.AuthenticationError):
+            client.messages.create(**wire.request(model="claude-opus-5"))
+    assert len(issuer.requests) == 2
+
+
+def test_a_fetch_that_hangs_meets_the_deadline(connect, upstream, issuer, google, setenv):
+    setenv(google)
+    issuer.script(Reply([], before_headers=[release := threading.Event()]))
+    client = connect(
+        upstream,
+        "vertex",
+        access_token=None,
+        max_retries=0,
+        timeout=thinwire.Timeout(connect_s=0.3),
+    )
+    with pytest.raises(thinwire.APIConnectionError, match="No credential came in time"):
+        client.messages.create(**wire.request())
+    eventually(lambda: issuer.requests)
+    release.set()
+
+
+@pytest.mark.anyio
+async def test_a_token_function_is_asked_for_each_request_in_its_context_and_off_the_loop(upstream):
+    user, threads = ContextVar("user"), set()
+
+    def provider():
+        threads.add(threading.current_thread())
+        return user.get()
+
+    async def ask(name):
+        user.set(name)
+        await client.messages.create(**wire.request(name))
+
+    async with thinwire.AsyncAnthropicGoogleCloud(
+        base_url=upstream.url, token_provider=provider
+    ) as client:
+        await asyncio.gather(*map(ask, "abc"))
+    assert tokens_sent(upstream) == [
+        each.json["messages"][0]["content"] for each in upstream.requests
+    ]
+    assert (len(upstream.requests), threading.current_thread() in threads) == (3, False)
 
 
 @pytest.mark.anyio
@@ -160,26 +202,38 @@ async def test_an_async_provider_needs_the_async_client(upstream):
         thinwire.AnthropicFoundry(**options).messages.create(**wire.request())
 
 
-def test_a_providers_failure_is_not_quoted_and_one_that_hangs_meets_the_deadline(connect, upstream):
-    def fails():
-        raise KeyError("a secret")
+@pytest.mark.parametrize(
+    ("provider", "words"), [(lambda: {}["a secret"], "KeyError"), (lambda: "a\nsecret", "one line")]
+)
+def test_a_providers_failure_is_not_quoted(provider, words, connect, upstream):
+    client = connect(upstream, "foundry", azure_ad_token_provider=provider, max_retries=0)
+    with pytest.raises(thinwire.APIConnectionError, match=words) as caught:
+        client.messages.create(**wire.request())
+    assert ("secret" in str(caught.value), upstream.requests) == (False, [])
 
-    release, brief = (
-        threading.Event(),
-        {"max_retries": 0, "timeout": thinwire.Timeout(connect_s=0.3)},
+
+@pytest.mark.parametrize(
+    "quote", ["\n\nThe Canonical String should have been 'x-amz-security-token:", " "]
+)
+def test_a_refused_signature_says_what_to_set_and_keeps_the_session_token_back(
+    quote, connect, upstream
+):
+    refusal = clouds.aws_error(
+        403, "InvalidSignatureException", f"No match.{quote}{clouds.SESSION}"
     )
-    for provider, words in (
-        (fails, "KeyError"),
-        (release.wait, "in time"),
-        (lambda: "a\nsecret", "one line"),
-    ):
-        with pytest.raises(thinwire.APIConnectionError, match=words) as caught:
-            connect(upstream, "foundry", azure_ad_token_provider=provider, **brief).messages.create(
-                **wire.request()
+    upstream.default = lambda _: refusal
+    messages = connect(upstream, "bedrock").messages
+    for call in (messages.create, messages.count_tokens):
+        with pytest.raises(
+            thinwire.PermissionDeniedError, match=r"No match.*AWS_PROFILE"
+        ) as caught:
+            call(
+                model=wire.MODEL,
+                messages=wire.request()["messages"],
+                **({} if len(upstream.requests) else {"max_tokens": 9}),
             )
-        assert "secret" not in str(caught.value)
-    release.set()
-    assert upstream.requests == []
+        assert "session" not in str(caught.value.body)
+    assert len(upstream.requests) == 2
 
 
 def test_awss_chain_is_gone_through_again_when_its_session_has_expired(
@@ -251,6 +305,10 @@ def test_federation_swaps_the_identity_token_and_reads_it_anew(
         "Bearer token-2",
     )
 
+    connect(upstream, api_key=None, default_headers={"x-api-key": "own"}).messages.create(
+        **wire.request()
+    )
+    assert [each.headers["authorization"] for each in upstream.requests[5:]] == [None]
     setenv({"ANTHROPIC_API_KEY": "a-key"})
     connect(upstream, api_key=None).messages.create(**wire.request())
     assert upstream.requests[-1].headers["authorization"] == "Bearer a-key"

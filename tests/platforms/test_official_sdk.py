@@ -109,3 +109,30 @@ def test_the_simulator_serves_the_official_clients(platform, play):
     request = wire.request(model=IDS.get(platform, wire.MODEL))
     with client.messages.stream(**request) as stream:
         assert stream.get_final_text() == client.messages.create(**request).content[0].text
+
+
+OWN_BETA = {
+    "anthropic_beta": ["context-management-2025-06-27"],
+    "context_management": {"edits": []},
+}
+OWN_VERSION = {"anthropic_version": "vertex-2023-10-16", "temperature": 0.2}
+
+
+@pytest.mark.parametrize(
+    ("platform", "options", "call"),
+    [
+        ("anthropic-aws", {"auth_token": "a-token"}, {}),
+        ("anthropic-aws", {"auth_token": "a-token", "skip_auth": True}, {}),
+        ("bedrock", {"default_headers": {"authorization": "Bearer another"}}, {}),
+        ("bedrock", {"default_query": {"a": "b c"}}, {"extra_body": OWN_BETA}),
+        ("vertex", {}, {"model": "claude-sonnet-4-6", "extra_body": OWN_VERSION}),
+    ],
+)
+def test_less_usual_arguments_agree_and_a_copy_keeps_its_address(platform, options, call, upstream):
+    upstream.default = clouds.answering
+    name, usual = clouds.client_of(platform, upstream.url)
+    for sdk in (anthropic, thinwire):
+        client = getattr(sdk, name)(**usual | options).with_options(base_url=None)
+        client.messages.create(**wire.request(model=IDS.get(platform, wire.MODEL)) | call)
+    theirs, ours = map(seen, upstream.requests)
+    assert ours == theirs

@@ -1,11 +1,11 @@
 """Each client's own options, with the official SDK's names, and the platform that they lead to.
 
-An `open_` function fills in from the environment what the options leave out. It writes that into
-them, so that a copy of the client keeps it, whatever the environment says by then.
+An `open_` function fills in from the environment what the options leave out. It writes the address
+into them, so that a copy of the client keeps it, whatever the environment says by then.
 """
 
 import os
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Mapping
 from functools import partial
 from typing import Any, Literal
 
@@ -18,9 +18,8 @@ from thinwire.platforms import environment, open_platform, platform_class
 from thinwire.platforms.base import Access, Account, Platform
 from thinwire.platforms.credentials import aws
 from thinwire.platforms.credentials.google import GoogleSource
-from thinwire.platforms.credentials.renewal import Grant, Source
+from thinwire.platforms.credentials.renewal import Grant, Source, TokenProvider
 
-TokenProvider = Callable[[], str | Awaitable[str]]
 Options = dict[str, Any]
 _FOUNDRY_KEY = "ANTHROPIC_FOUNDRY_API_KEY"
 
@@ -103,12 +102,16 @@ def open_on_aws(name: str, url_variable: str, options: Options, clock: Clock) ->
         "workspace_id": options.get("workspace_id"),
         "inference_profile": options.get("inference_profile"),
     }
-    key = options.get("api_key") or options.get("auth_token")
-    return _open_cloud(name, url_variable, options, clock, settings, key, source)
+    return _open_cloud(name, url_variable, options, clock, settings, options.get("api_key"), source)
 
 
 def open_vertex(options: Options, clock: Clock) -> Platform:
-    settings = {"region": options.get("region"), "project": options.get("project_id")}
+    for name, variable in (
+        ("region", "CLOUD_ML_REGION"),
+        ("project_id", "ANTHROPIC_VERTEX_PROJECT_ID"),
+    ):
+        options[name] = options.get(name) or environment.first_of(variable)
+    settings = {"region": options["region"], "project": options["project_id"]}
     key, source = options.get("access_token"), _google_source(options)
     return _open_cloud("vertex", "ANTHROPIC_VERTEX_BASE_URL", options, clock, settings, key, source)
 
@@ -121,18 +124,20 @@ def open_google_cloud(options: Options, clock: Clock) -> Platform:
 
 
 def open_foundry(options: Options, clock: Clock) -> Platform:
-    settings, source = {"resource": options.get("resource")}, options.get("azure_ad_token_provider")
-    key = None if source else options.get("api_key") or environment.first_of(_FOUNDRY_KEY)
-    if not (key or source or options.get("skip_auth")):
-        raise AnthropicError(f"Pass api_key or azure_ad_token_provider, or set {_FOUNDRY_KEY}.")
-    return _open_cloud(
-        "foundry", "ANTHROPIC_FOUNDRY_BASE_URL", options, clock, settings, key, source
+    settings, provider = (
+        {"resource": options.get("resource")},
+        options.get("azure_ad_token_provider"),
     )
+    key = None if provider else options.get("api_key") or environment.first_of(_FOUNDRY_KEY)
+    if not (key or provider or options.get("skip_auth")):
+        raise AnthropicError(f"Pass api_key or azure_ad_token_provider, or set {_FOUNDRY_KEY}.")
+    variable = "" if settings["resource"] else "ANTHROPIC_FOUNDRY_BASE_URL"
+    return _open_cloud("foundry", variable, options, clock, settings, key, None)
 
 
 def _google_source(options: Options) -> Source | None:
     given = options.get("credentials")
-    return options.get("token_provider") or (None if given is None else GoogleSource(given))
+    return None if given is None else GoogleSource(given)
 
 
 def _open_cloud(
@@ -146,7 +151,7 @@ def _open_cloud(
 ) -> Platform:
     """A key or a source that was given comes before the environment's key."""
     skips_auth = bool(options.get("skip_auth"))
-    if not (key or source):
+    if not (key or source or _provider(options)):
         key = environment.first_of(*platform_class(name).key_variables)
     options["base_url"] = url = options.get("base_url") or os.environ.get(url_variable)
     fields = {**settings, "platform": name, "model_ids": dict(options.get("model_ids") or {})}
@@ -154,7 +159,7 @@ def _open_cloud(
         account = msgspec.convert(fields, Account)
     except msgspec.ValidationError as error:
         raise AnthropicError(f"An option of the client is not valid: {error}") from None
-    key = "" if skips_auth else key or ""
+    key = (options.get("auth_token") if skips_auth else key) or ""  # that is for the proxy
     return open_platform(account, _access(options, clock, key, url, skips_auth, source))
 
 
@@ -166,5 +171,17 @@ def _access(
     skips_auth: bool,
     source: Source | None = None,
 ) -> Access:
-    proxy, ca_file = options.get("proxy"), options.get("ca_file")
-    return Access(key.strip(), source, skips_auth, str(url or "") or None, proxy, ca_file, clock)
+    return Access(
+        key.strip(),
+        source,
+        _provider(options),
+        skips_auth,
+        str(url or "") or None,
+        options.get("proxy"),
+        options.get("ca_file"),
+        clock,
+    )
+
+
+def _provider(options: Options) -> TokenProvider | None:
+    return options.get("token_provider") or options.get("azure_ad_token_provider")

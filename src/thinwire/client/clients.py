@@ -48,12 +48,13 @@ class BaseClient(Resource):
 
     def with_options(self, **changes: Any) -> Self:
         """A client with other options. It shares the connections and the credential if it can."""
-        settings, copy = self._core.settings, object.__new__(type(self))
-        copy._start(
-            settings.changed(changes),
-            settings.platform if changes.keys() <= CALL_SETTINGS else None,
-            self._core.link if changes.keys() <= CALL_SETTINGS | _KEY_OPTIONS else None,
-        )
+        settings = self._core.settings
+        options = settings.changed(changes)
+        if not changes.keys() <= CALL_SETTINGS | _KEY_OPTIONS:
+            return type(self)(**options)
+        copy = object.__new__(type(self))
+        is_same_login = changes.keys() <= CALL_SETTINGS
+        copy._start(options, settings.platform if is_same_login else None, self._core.link)
         return copy
 
     copy = with_options

@@ -7,7 +7,13 @@ from thinwire.client import accounts
 from thinwire.client.clients import AsyncClient, BaseClient, Client
 
 
-class _Bedrock(BaseClient):
+class _OnAws(BaseClient):
+    @property
+    def aws_region(self) -> str | None:
+        return self._core.settings.platform.account.region
+
+
+class _Bedrock(_OnAws):
     _options_type = accounts.BedrockOptions
     _open = staticmethod(partial(accounts.open_on_aws, "bedrock", "ANTHROPIC_BEDROCK_BASE_URL"))
 
@@ -23,7 +29,7 @@ class AsyncAnthropicBedrock(_Bedrock, AsyncClient):
     """Calls Bedrock's InvokeModel from asyncio."""
 
 
-class _BedrockMantle(BaseClient):
+class _BedrockMantle(_OnAws):
     _options_type = accounts.MantleOptions
     _open = staticmethod(
         partial(accounts.open_on_aws, "bedrock-mantle", "ANTHROPIC_BEDROCK_MANTLE_BASE_URL")
@@ -41,7 +47,7 @@ class AsyncAnthropicBedrockMantle(_BedrockMantle, AsyncClient):
     """Calls Bedrock's Messages endpoint from asyncio."""
 
 
-class _AWS(BaseClient):
+class _AWS(_OnAws):
     _options_type = accounts.AwsOptions
     _open = staticmethod(partial(accounts.open_on_aws, "anthropic-aws", "ANTHROPIC_AWS_BASE_URL"))
 
@@ -63,6 +69,14 @@ class _Vertex(BaseClient):
 
     def __init__(self, **options: Unpack[accounts.VertexOptions]) -> None:
         self._start(dict(options))
+
+    @property
+    def region(self) -> str | None:
+        return self._core.settings.platform.account.region
+
+    @property
+    def project_id(self) -> str | None:
+        return self._core.settings.platform.account.project
 
 
 class AnthropicVertex(_Vertex, Client):

@@ -17,7 +17,7 @@ from thinwire.contract.shapes import Mismatch, Object
 from thinwire.models.catalogue import Model, find_model, first_party_id
 from thinwire.models.hosting import Hosting
 from thinwire.models.ids import is_named_claude
-from thinwire.protocol.api import JSONObject
+from thinwire.protocol.api import OLDEST_VERSION, VERSIONS, JSONObject
 
 T = TypeVar("T")
 
@@ -101,8 +101,7 @@ class View:
         self.hosting = hosting = terms.hosting
         if hosting:
             self.model_id = terms.model.id if terms.model else first_party_id(self.model_id)
-            self.version = hosting.version_for(self.model_id, self.version)
-            self.features.add("platform")
+            self._take_clouds_terms(hosting)
         self.model = terms.model or find_model(self.model_id) or UNKNOWN_MODEL
         if hosting and self.model.id in hosting.fast_models:
             self.model = msgspec.structs.replace(self.model, fast_mode=None)
@@ -154,6 +153,15 @@ class View:
     def resumes(self) -> bool:
         """Whether it sends an unfinished turn back, which the API then takes just as it is."""
         return bool(self.option("resumption", "token"))
+
+    def _take_clouds_terms(self, hosting: Hosting) -> None:
+        """A body may have the version and the betas itself, as Bedrock and Vertex take them."""
+        self.features.add("platform")
+        if isinstance(own := self.raw.get("anthropic_version"), str):
+            self.version = own if own in VERSIONS else OLDEST_VERSION
+        self.version = hosting.version_for(self.model_id, self.version)
+        if self.betas is not None and isinstance(listed := self.raw.get("anthropic_beta"), ARRAY):
+            self.betas = (*self.betas, *map(str, listed))
 
     def _trusted_part(self, shape: Object) -> JSONObject:
         self.features.update(mismatch.problem for mismatch in self.mismatches)

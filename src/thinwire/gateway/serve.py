@@ -16,6 +16,7 @@ import uvicorn
 from uvicorn.supervisors import Multiprocess
 
 from thinwire.gateway.app import Gateway
+from thinwire.gateway.config.advice import advice_on
 from thinwire.gateway.config.schema import address
 from thinwire.gateway.config.upstreams import secret_from
 from thinwire.gateway.config.watcher import ConfigWatcher
@@ -51,6 +52,8 @@ def serve(path: Path, *, simulate: bool, workers: int, ready: Callable[[Addresse
         for problem in active.problems:
             log.error("%s", problem)
         config = active.settings
+        for advice in advice_on(config):
+            log.warning("%s", advice)
         if config.audit_log:
             AuditLog.check_path(path.parent / config.audit_log)
         if config.admin_token_env:

@@ -6,11 +6,9 @@ sync transport and clock block instead, so under them a coroutine never suspends
 """
 
 import time
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, TypeVar
-
-from thinwire.common.errors import AnthropicError
 
 if TYPE_CHECKING:
     from concurrent.futures import Future
@@ -42,16 +40,6 @@ class Clock:
         with suppress(TimeoutError):
             future.exception(seconds)
 
-    def finisher(self) -> Callable[[Awaitable[T]], T]:
-        """A function with which another thread can have something awaited here."""
-
-        def refuse(awaitable: Awaitable[T]) -> T:
-            if isinstance(awaitable, Coroutine):
-                awaitable.close()
-            raise AnthropicError("An async function needs the async client.")
-
-        return refuse
-
 
 class AsyncClock(Clock):
     async def sleep(self, seconds: float) -> None:
@@ -69,11 +57,3 @@ class AsyncClock(Clock):
 
         with suppress(TimeoutError):
             await asyncio.wait_for(asyncio.wrap_future(future), seconds)
-
-    def finisher(self) -> Callable[[Awaitable[T]], T]:
-        import asyncio
-
-        loop = asyncio.get_running_loop()
-        return lambda awaitable: asyncio.run_coroutine_threadsafe(
-            asyncio.wait_for(awaitable, None), loop
-        ).result()

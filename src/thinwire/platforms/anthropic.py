@@ -20,6 +20,7 @@ BASE_URL: Final = "https://api.anthropic.com"
 
 class FirstParty(Platform):
     key_variables = ("ANTHROPIC_API_KEY",)
+    overriding_headers = ("authorization", "x-api-key")
     remedy = f"Set ANTHROPIC_API_KEY or, for workload identity federation, {federation.VARIABLES}."
 
     def require_credential(self, headers: Mapping[str, str]) -> None:

@@ -17,11 +17,18 @@ from thinwire.http.blocking import Clock
 from thinwire.http.deadlines import Deadlines
 from thinwire.http.destination import Destination
 from thinwire.http.transport import Request, Response, Transport
-from thinwire.models.catalogue import find_hosting, first_party_id, pinned
+from thinwire.models.catalogue import find_hosting, find_model, first_party_id, pinned
 from thinwire.models.hosting import FIRST_PARTY, Hosting
 from thinwire.models.prices import Markup
-from thinwire.platforms.credentials.renewal import Credential, Grant, Source
+from thinwire.platforms.credentials.renewal import (
+    Credential,
+    Grant,
+    ProvidedToken,
+    Source,
+    TokenProvider,
+)
 from thinwire.protocol.api import JSONObject
+from thinwire.protocol.errors import is_about_the_account
 from thinwire.protocol.headers import ResponseInfo
 
 _Label = Annotated[str, msgspec.Meta(pattern=r"\A[a-zA-Z0-9-]{1,64}\Z")]
@@ -52,10 +59,11 @@ class Account(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
 
 
 class Access(msgspec.Struct, frozen=True):
-    """How this process gets to an account. With no key and no source, the platform finds one."""
+    """How this process gets to an account. Given no credential, the platform finds one."""
 
     api_key: str = ""
     source: Source | None = None
+    provider: TokenProvider | None = None
     skips_auth: bool = False
     """For a proxy that adds the credential itself."""
     url: str | None = None
@@ -75,13 +83,15 @@ class Platform(ABC):
     """Where a ready key is looked for, unless another place is named."""
     settings: ClassVar[tuple[str, ...]] = ()
     """Those of `Account` that only some platforms take."""
+    overriding_headers: ClassVar[tuple[str, ...]] = ()
+    """A request that has one of these needs no credential of ours."""
     remedy: ClassVar[str]
     """What to set, if there is no credential or if it is refused."""
 
     def __init__(self, account: Account, access: Access) -> None:
         self.account, self._access = account, access
         self._given_ids = {pinned(model): id for model, id in account.model_ids.items()}
-        self._declared = {id: model for model, id in self._given_ids.items()}
+        self._declared = {id: model for model, id in self._given_ids.items() if not find_model(id)}
         self.base_url = access.url or self._base_url()
         self.destination = Destination(self.base_url, access.proxy, access.ca_file)
         """Where the transport that is given to `send` must connect."""
@@ -90,8 +100,7 @@ class Platform(ABC):
         if account.workspace_id:
             self.headers["anthropic-workspace-id"] = account.workspace_id
         is_settled = access.api_key or access.skips_auth or account.auth == "caller"
-        source = None if is_settled else access.source or self._find_source()
-        self.credential = Credential(source, self.remedy, access.clock) if source else None
+        self.credential = None if is_settled else self._find_credential()
         """`None` if it has nothing that could expire."""
 
     @abstractmethod
@@ -117,7 +126,8 @@ class Platform(ABC):
     def hosting(self) -> Hosting:
         """What the catalogue says of it. It has every model that `model_ids` names."""
         usual = find_hosting(self.account.platform)
-        return msgspec.structs.replace(usual, ids=usual.ids | dict.fromkeys(self._given_ids, True))
+        added = {model: usual.ids.get(model) or True for model in self._given_ids}
+        return msgspec.structs.replace(usual, ids=usual.ids | added)
 
     def model_id(self, model: str) -> str | None:
         """What it calls a model, or `None` if it lacks it. One of its own ids stays as it is."""
@@ -156,7 +166,7 @@ class Platform(ABC):
 
     def refuses_model(self, status: int, body: bytes) -> bool:
         """Whether this error may be the account's alone, so that another could do better."""
-        return status in (402, 403, 404)
+        return status in (402, 403, 404) or is_about_the_account(body.decode(errors="replace"))
 
     @abstractmethod
     def _address(self) -> tuple[str, str]:
@@ -165,6 +175,13 @@ class Platform(ABC):
     @abstractmethod
     def _find_source(self) -> Source | None:
         """Its own way to find a credential. It must not look yet."""
+
+    def _find_credential(self) -> Credential | None:
+        access = self._access
+        if access.provider:
+            return ProvidedToken(access.provider, access.clock)
+        source = access.source or self._find_source()
+        return Credential(source, self.remedy, access.clock) if source else None
 
     def _base_url(self) -> str:
         given = (self.account.base_url or "").rstrip("/")
@@ -192,20 +209,33 @@ class Platform(ABC):
     ) -> Response:
         """A credential that is refused is renewed, and the request is sent once more."""
         credential = self.credential
-        if credential is None or any(name == "authorization" for name, _ in request.headers):
+        if credential is None or any(
+            pair[0] in self.overriding_headers for pair in request.headers
+        ):
             return await transport.send(request, deadlines)
-        for is_last in (False, True):
-            grant = await credential.grant(deadlines)
-            headers = await self._authorized(request, grant)
-            signed = msgspec.structs.replace(request, headers=headers.items())
-            response = await transport.send(signed, deadlines)
-            if not self.refuses_credential(response.info):
-                credential.accepted(grant)
-                break
-            if is_last or not credential.may_renew(grant):
-                break
+        grant = await credential.grant(deadlines)
+        response = await self._send_as(grant, transport, request, deadlines)
+        if not (self.refuses_credential(response.info) and credential.may_renew(grant)):
+            return response
+        try:
+            renewed = await credential.grant(deadlines)
+        except BaseException:
             response.close()
+            raise
+        if not (grant.secret and renewed == grant):  # the same key would sign no better
+            response.close()
+            response = await self._send_as(renewed, transport, request, deadlines)
+        if self.refuses_credential(response.info):
+            credential.renewal_was_futile()
         return response
+
+    async def _send_as(
+        self, grant: Grant, transport: Transport, request: Request, deadlines: Deadlines
+    ) -> Response:
+        headers = await self._authorized(request, grant)
+        return await transport.send(
+            msgspec.structs.replace(request, headers=headers.items()), deadlines
+        )
 
 
 def merged(headers: Iterable[tuple[str, str]]) -> dict[str, str]:

@@ -11,13 +11,20 @@ from thinwire.contract.cache.prompt import read_prompt
 from thinwire.http.deadlines import Deadlines
 from thinwire.http.failures import TransportError
 from thinwire.http.transport import Request, Response, Transport
-from thinwire.models.catalogue import find_hosting, pinned
+from thinwire.models.catalogue import find_hosting, find_model, pinned
 from thinwire.models.ids import is_before, profile_and_base
 from thinwire.models.tokens import estimate_tokens
 from thinwire.platforms import bedrock_mantle, eventstream
 from thinwire.platforms.cloud import Invocation, in_place, segment
 from thinwire.platforms.on_aws import OnAws
-from thinwire.platforms.replies import ESTIMATED, Relabelled, Whole, small_body
+from thinwire.platforms.replies import (
+    ESTIMATED,
+    Relabelled,
+    Whole,
+    first_party_error,
+    message_in,
+    small_body,
+)
 from thinwire.protocol.api import JSONObject, split_betas
 from thinwire.protocol.encoding import to_json
 from thinwire.protocol.errors import APIConnectionError, error_body
@@ -41,8 +48,9 @@ _STATUS_OF_ERROR: Final = {
     "ModelStreamErrorException": 500,
 }
 """Where AWS's status would mean something else to a program written for the first party."""
+_CANT_COUNT: Final = b"support counting tokens"
 _NO_SUCH_MODEL: Final = re.compile(
-    rb"model identifier is invalid|with on-demand throughput|support counting tokens"
+    rb"model identifier is invalid|with on-demand throughput|" + _CANT_COUNT
 )
 _HEADER_OF_COUNT: Final = {
     "input_tokens": "x-amzn-bedrock-input-token-count",
@@ -127,7 +135,9 @@ class Bedrock(OnAws):
         info, headers, body = response.info, response.raw_headers, await small_body(response)
         if info.status_code == 200:
             return _counted(body, response)
-        if self.refuses_credential(info) or not self.refuses_model(info.status_code, body):
+        is_real = find_model(call.model) or self.is_own_id(call.model) or _CANT_COUNT in body
+        is_uncounted = is_real and self.refuses_model(info.status_code, body)
+        if self.refuses_credential(info) or not is_uncounted:
             return Whole(info.status_code, body, original=headers)
         with suppress(TransportError):
             if counted := await self._count_at_mantle(transport, call, deadlines):
@@ -148,13 +158,24 @@ class Bedrock(OnAws):
         request = Request(
             "POST", bedrock_mantle.PATH + call.path, request.headers, request.body, origin
         )
-        if self.credential:
-            headers = await self._authorized(request, await self.credential.grant(deadlines))
-            request = msgspec.structs.replace(request, headers=headers.items())
-        response = await transport.send(request, deadlines)
-        original, body = response.raw_headers, await small_body(response)
-        is_counted = response.info.status_code == 200 and b'"input_tokens"' in body
-        return Whole(200, body, original=original) if is_counted else None
+        if self.credential:  # a refusal here is no reason to renew it
+            response = await self._send_as(
+                await self.credential.grant(deadlines), transport, request, deadlines
+            )
+        else:
+            response = await transport.send(request, deadlines)
+        status, original, body = (
+            response.info.status_code,
+            response.raw_headers,
+            await small_body(response),
+        )
+        if status == 400 and message_in(body).startswith(("messages", "system", "tools")):
+            return Whole(400, first_party_error(400, body, {}, ""), original=original)
+        return (
+            Whole(200, body, original=original)
+            if status == 200 and b'"input_tokens"' in body
+            else None
+        )
 
 
 def _own_members(call: Invocation) -> dict[str, object]:

@@ -21,6 +21,8 @@ from thinwire.protocol.errors import error_body
 from thinwire.protocol.headers import ResponseInfo
 from thinwire.protocol.pages import BadQuery, models_page
 
+_SHORTEST_SECRET: Final = 8
+"""A shorter one is a placeholder, and would match ordinary text."""
 _COUNTING: Final = "/v1/messages/count_tokens"
 _FEATURE_OF_PATH: Final[dict[str, Feature]] = {
     "/v1/messages/batches": "batches",
@@ -87,7 +89,9 @@ class Cloud(Platform):
         if not (isinstance(asked, str) and asked.partition(";")[0].strip(".")):
             return _refusal(400, "model: Field required")
         if (model_id := self.model_id(asked)) is None:
-            return _refusal(404, f"model: {asked}. {self.hosting.title} does not have it.")
+            profile = self.account.inference_profile
+            within = f" under the inference_profile {profile}" if profile else ""
+            return _refusal(404, f"model: {asked}. {self.hosting.title} does not have it{within}.")
         headers, model = merged(request.headers), self.model_of(asked)
         version = self.hosting.version_for(model, headers.get("anthropic-version", OLDEST_VERSION))
         call = Invocation(path, query, headers, envelope, model, model_id, version)
@@ -124,7 +128,10 @@ class Cloud(Platform):
             return Relabelled(response, changes) if changes else response
         original, body = response.raw_headers, await small_body(response)
         changes, status = self._added_headers(info, body), self._status_of(info)
-        advice = self.remedy * self.refuses_credential(info)
+        advice = self.remedy * (self.refuses_credential(info) and b"Signature expired" not in body)
+        secret = self.credential.token if self.credential else self._access.api_key
+        if len(secret) >= _SHORTEST_SECRET:
+            body = body.replace(secret.encode(), b"********")
         return Whole(status, first_party_error(status, body, changes, advice), changes, original)
 
     def _added_headers(self, info: ResponseInfo, error: bytes) -> dict[str, str]:

@@ -21,8 +21,8 @@ class Foundry(Cloud):
     settings = ("resource",)
     request_id_header = "apim-request-id"
     remedy = (
-        "Set ANTHROPIC_FOUNDRY_API_KEY or, for Entra, AZURE_TENANT_ID, AZURE_CLIENT_ID and "
-        "AZURE_CLIENT_SECRET, or give the machine a managed identity."
+        "Give a current key, as in ANTHROPIC_FOUNDRY_API_KEY, or token. A gateway can also use a "
+        "managed identity, or AZURE_TENANT_ID, AZURE_CLIENT_ID and AZURE_CLIENT_SECRET."
     )
 
     def _address(self) -> tuple[str, str]:

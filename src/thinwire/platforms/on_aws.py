@@ -14,7 +14,14 @@ from thinwire.protocol.headers import ResponseInfo
 
 _HASHED_AT_ONCE_BYTES: Final = 1024 * 1024
 # AWS answers these with a 403, as it does a model that the account may not use.
-_CREDENTIAL_ERRORS: Final = ("ExpiredToken", "UnrecognizedClient", "InvalidClientTokenId")
+_CREDENTIAL_ERRORS: Final = (
+    "ExpiredToken",
+    "UnrecognizedClient",
+    "InvalidClientTokenId",
+    "InvalidSignature",
+    "IncompleteSignature",
+    "SignatureDoesNotMatch",
+)
 
 
 class OnAws(Cloud):

@@ -13,6 +13,7 @@ from thinwire.platforms.environment import first_of
 class OnGoogle(Cloud):
     project_variables: ClassVar[tuple[str, ...]]
     settings = ("region", "project")
+    overriding_headers = ("authorization",)
     remedy = (
         "Set GOOGLE_APPLICATION_CREDENTIALS, or run `gcloud auth application-default login`, or "
         "give the machine a service account, or give a current token."

@@ -24,6 +24,8 @@ _AS_JSON: Final = {
     "content-encoding": None,
 }
 _RELAYED: Final = "The model returned the following errors: "
+_SIGNED_TEXT: Final = "The Canonical String"
+"""What follows this in AWS's refusal of a signature has the session token in it."""
 _OVERFLOW: Final = re.compile(r"(?i)input is too long")
 
 
@@ -114,7 +116,7 @@ def message_in(body: bytes) -> str:
 
 def _reworded(message: str) -> str:
     """Programs recover from an error by the first party's wording, such as by compacting."""
-    message = message.removeprefix(_RELAYED)
+    message = message.removeprefix(_RELAYED).partition(_SIGNED_TEXT)[0].strip()
     return f"prompt is too long: {message}" if _OVERFLOW.match(message) else message
 
 
@@ -133,5 +135,7 @@ def first_party_error(status: int, body: bytes, headers: Mapping[str, str], advi
                 found["error"]["message"] = _reworded(text)
                 return to_json(found)
             return body
-    message = f"{message_in(body) or f'The platform answered {status}.'} {advice}".strip()
-    return to_json(cloud_error(status, message, headers.get("request-id")))
+    message = message_in(body) or f"The platform answered {status}."
+    error = cloud_error(status, message, headers.get("request-id"))
+    error["error"]["message"] += f" {advice}" * bool(advice)
+    return to_json(error)

@@ -13,6 +13,7 @@ The class follows the error's `type`, not the HTTP status, so an `overloaded_err
 `OverloadedError` whether it comes as a 529 or as an event after a 200.
 """
 
+import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Final, Literal
 
@@ -150,6 +151,17 @@ class OverloadedError(InternalServerError):
 _CLASSES: Final = (*APIStatusError.__subclasses__(), *InternalServerError.__subclasses__())
 _BY_STATUS: Final = {cls.status_code: cls for cls in _CLASSES}
 _BY_TYPE: Final = {cls.usual_type: cls for cls in reversed(_CLASSES)}  # the first listed wins
+
+
+# These have the same status and type as a fault in the request, so only their words tell.
+_ABOUT_THE_ACCOUNT: Final = re.compile(
+    r"(?i)credit balance|(usage|spend|spending) limit|extra usage|purchase credits"
+    r"|(organization|account|workspace) (has been|is) (disabled|suspended|archived)"
+)
+
+
+def is_about_the_account(message: str) -> bool:
+    return bool(_ABOUT_THE_ACCOUNT.search(message))
 
 
 def _member(value: object, name: str) -> Any:

@@ -365,4 +365,5 @@ def test_usage_by_upstream_books_each_attempt_where_it_is_billed(on, upstream):
     )
     assert (cloud["requests"], first_party["requests"], first_party["usd"]) == (1, 1, 0.00007)
     assert cloud["usd"] > 0.000077
+    assert (cloud["estimated_requests"], first_party["estimated_requests"]) == (1, 0)
     assert cloud["usd"] + first_party["usd"] == pytest.approx(gateway.usage()["usd"])

@@ -9,7 +9,7 @@ import pytest
 
 from tests.support import clouds, wire
 from tests.support.conversations import MARK, assistant, chat, text, thought, user
-from tests.support.upstream import error_reply, json_reply, stream_reply
+from tests.support.upstream import DROP, Reply, error_reply, json_reply, stream_reply
 from thinwire.gateway.config.errors import ConfigError
 from thinwire.gateway.config.file import parse_config
 
@@ -167,14 +167,88 @@ def test_an_overloaded_model_that_opens_the_breaker_does_not_stop_its_fallback(a
     assert {gateway.send(wire.request(model="coding")).status for _ in range(4)} == {200}
 
 
-def test_a_conversation_that_fell_back_stays_with_the_model_that_signed_its_thinking(
-    aliased, upstream
-):
-    upstream.script(OVERLOADED)
+@pytest.mark.parametrize("is_stream", [False, True])
+def test_a_conversation_stays_with_the_model_that_signed_its_thinking(is_stream, aliased, upstream):
+    signed = wire.frame(
+        "content_block_delta", index=0, delta={"type": "signature_delta", "signature": "sonnets"}
+    )
+    streamed = stream_reply(wire.start(), wire.open_block("thinking"), signed, wire.finish())
+    upstream.script(
+        OVERLOADED,
+        streamed if is_stream else json_reply(wire.message(content=[thought("sonnets")])),
+    )
     gateway = aliased(OPUS, SONNET)
-    requests = [turn("a"), turn("a", 2, thought()), turn("b", 2), turn("a"), turn("a", 2)]
+    ours, alike = turn("a", 2, thought("sonnets")), turn("a", 2, thought("opuss"))
+    requests = [turn("a"), turn("a", 2), alike, ours, turn("b", 2), turn("a"), turn("a", 2), ours]
     models = [where(gateway, each | {"model": "coding"}, "model") for each in requests]
-    assert models == [SONNET, SONNET, OPUS, OPUS, OPUS]
+    assert models == [SONNET, SONNET, OPUS, SONNET, OPUS, OPUS, OPUS, SONNET]
+
+
+def test_thinking_is_taken_to_be_from_the_first_model_that_an_upstream_has(aliased, upstream):
+    gateway = aliased(
+        "claude-fable-5-2", OPUS, upstreams=[clouds.upstream_on("bedrock-mantle", upstream)]
+    )
+    assert where(gateway, turn("a", 2, thought(), model="coding"), "model") == OPUS
+
+
+def test_a_repaired_model_is_the_one_that_is_sent(aliased, upstream):
+    key = {
+        "check": "repair",
+        "unsafe_repairs": True,
+        "promote": ["retired-model"],
+        "usd_per_day": 9,
+    }
+    gateway = aliased(OPUS, key=key)
+    for model in ("claude-opus-4-1", "claude-\ud800", SONNET):
+        assert gateway.send(wire.request(model=model)).status == 200
+    assert models_sent(upstream) == [OPUS, "claude-\ufffd", SONNET]
+    assert gateway.usage()["requests"] == 3
+
+
+def test_model_ids_steer_no_first_party_name_and_widen_no_scope(gateway, upstream):
+    upstreams = [
+        clouds.upstream_on("foundry", upstream, name="big", model_ids={OPUS: "prod"}),
+        clouds.upstream_on(
+            "foundry", upstream, name="small", model_ids={HAIKU: "prod", SONNET: SONNET}
+        ),
+    ]
+    gateway.configure(upstreams=upstreams, key={"models": [HAIKU, SONNET]})
+    assert (where(gateway, wire.request()), gateway.send(wire.request(model="prod")).status) == (
+        "big",
+        403,
+    )
+
+
+def test_a_turn_that_is_tied_to_its_upstream_keeps_the_home(gateway, upstream, second_upstream):
+    upstream.script(OVERLOADED)
+    second_upstream.script(json_reply(wire.message(container={"id": "container_tied"})))
+    gateway.configure(upstream.url, second_upstream.url)
+    turns = turn("a"), turn("a", 2, container="container_tied"), turn("a", 3)
+    assert {where(gateway, each) for each in turns} == {gateway.upstreams[1]}
+
+
+def test_no_answer_is_told_before_a_refusal_and_the_audit_line_agrees(
+    gateway, upstream, second_upstream
+):
+    refusal = error_reply(400, "invalid_request_error", "Your credit balance is too low.")
+    dropped = Reply([], before_headers=[DROP])
+    upstream.script(refusal, dropped)
+    second_upstream.script(dropped, refusal)
+    gateway.configure(upstream.url, second_upstream.url)
+    assert [gateway.send().status for _ in range(2)] == [502, 502]
+    assert [line["upstream"] for line in gateway.audit(2)] == gateway.upstreams[::-1]
+
+
+def test_settings_that_are_probably_not_meant_are_logged(aliased, upstream):
+    upstreams = tables(upstream, heavy={"weight": 9})
+    gateway = aliased("claude-opus-55", upstreams=upstreams, key={"models": ["coding"]})
+    gateway.send()
+    warnings = (
+        "weight of heavy does nothing",
+        "Did you mean claude-opus-5",
+        "has the alias coding",
+    )
+    assert all(each in gateway.log.read_text() for each in warnings)
 
 
 def test_a_thread_keeps_its_model(aliased, upstream):
@@ -288,6 +362,8 @@ def test_a_conversation_that_failed_over_stays_there_on_other_replicas(
         ('[[upstreams]]\nregion = "us-east-1"', "has no such setting"),
         ('[[upstreams]]\nplatform = "bedrock"\nregion = "us east"', "upstreams.0.region"),
         ('[[upstreams]]\nplatform = "vertex"\nauth = "caller"', "only at Anthropic"),
+        ('[aliases.a]\nmodels = ["us.anthropic.claude-opus-5"]', "first party's id"),
+        ('[[upstreams]]\nmodel_ids = { claude-opus-5 = "claude-sonnet-5" }', "another model"),
         ("[[upstreams]]\nweight = -1", "upstreams.0.weight"),
     ],
 )

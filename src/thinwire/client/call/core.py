@@ -104,4 +104,4 @@ def _query_string(query: JSONObject) -> str:
             pairs += [(f"{name}[]", item) for item in value]
         elif value is not None:
             pairs.append((name, str(value).lower() if isinstance(value, bool) else value))
-    return urlencode(pairs)
+    return urlencode(pairs, quote_via=quote)  # a `+` for a space is ambiguous in a signature

@@ -9,6 +9,7 @@ from thinwire.contract import Policy
 from thinwire.contract.vetting import CheckMode, Vetting
 from thinwire.http.deadlines import Timeout, as_timeout
 from thinwire.http.headers import HeaderChanges
+from thinwire.models.hosting import FIRST_PARTY
 from thinwire.platforms import environment
 from thinwire.platforms.base import Platform
 from thinwire.protocol.api import LATEST_VERSION
@@ -59,6 +60,8 @@ class Settings:
         """The options of a copy. Default headers and queries add up, as in the official SDK."""
         ours = self.options
         options = {**ours, **changes}
+        if self.platform.account.platform != FIRST_PARTY and changes.get("base_url") is None:
+            options["base_url"] = ours["base_url"]
         if "api_key" in ours and changes.get("api_key") is None:
             options["api_key"] = changes.get("auth_token") or ours["api_key"]
         for name in ("default_query", "default_headers"):

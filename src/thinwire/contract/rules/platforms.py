@@ -8,18 +8,28 @@ from thinwire.contract.rules.needs import needs_of
 from thinwire.contract.rules.shared import DOCUMENTED, REPORTED, THINKING_TYPES
 from thinwire.contract.view import View
 from thinwire.contract.wording import shown
-from thinwire.models.catalogue import pinned
+from thinwire.models.catalogue import first_party_id, pinned
 from thinwire.models.hosting import Feature
+from thinwire.models.ids import profile_and_base
 
 
 @rule("error", on="platform", evidence=DOCUMENTED)
 def unavailable_model(view: View) -> Iterator[Fault]:
-    """The platform does not have this model."""
+    """The platform does not have this model.
+
+    Another platform's id is a warning, and so is a Bedrock id that lacks a profile's prefix.
+    """
     assert view.hosting
-    if view.model_id and view.hosting.id_of(pinned(view.model_id)) is None:
-        name = shown(view.model_id)
-        message = f"{view.hosting.title} does not have {name}"
+    hosting, written, name = view.hosting, view.body.get("model", ""), shown(view.model_id)
+    if view.model_id and hosting.id_of(pinned(view.model_id)) is None:
+        message = f"{hosting.title} does not have {name}"
         yield Fault(("model",), message, "use another model, or another platform", f"model: {name}")
+    elif first_party_id(written) != written:
+        _, base = profile_and_base(written)
+        is_bare = hosting.name == "bedrock" and base == written and view.endpoint == "messages"
+        if is_bare or not hosting.is_own_id(written):
+            message = f"{hosting.title} may not take the id `{shown(written)}`"
+            yield Fault(("model",), message, f"use {name}", sure=False)
 
 
 @rule("error", on="platform", fix="depends", evidence=f"{DOCUMENTED} {REPORTED}")

@@ -43,7 +43,8 @@ class ModelChoice(msgspec.Struct, frozen=True):
     opening: bytes = b""
     """Tells the agents of one session apart."""
     needs: frozenset[Feature] = frozenset()
-    has_signed_thinking: bool = False
+    seal: bytes = b""
+    """Stands for the last signed thinking in it, if there is any."""
 
 
 def choose(request: JSONObject, asked: str, chooser: Chooser) -> ModelChoice:
@@ -53,12 +54,17 @@ def choose(request: JSONObject, asked: str, chooser: Chooser) -> ModelChoice:
 
 
 def with_needs(choice: ModelChoice, view: View) -> ModelChoice:
-    thinking = (block for kind in THINKING_TYPES for _, block in view.blocks.get(kind, ()))
+    thinking = (block for kind in THINKING_TYPES[::-1] for _, block in view.blocks.get(kind, ()))
+    signatures = [text for each in thinking if (text := each.get("signature") or each.get("data"))]
     return msgspec.structs.replace(
         choice,
         needs=frozenset(feature for feature, _ in needs_of(view)),
-        has_signed_thinking=any(each.get("signature") or each.get("data") for each in thinking),
+        seal=seal_of(str(signatures[-1]).encode(errors="replace")) if signatures else b"",
     )
+
+
+def seal_of(signature: bytes) -> bytes:
+    return sha256(signature).digest()[:16]
 
 
 def batch_without_aliases(body: bytes, chooser: Chooser) -> bytes:

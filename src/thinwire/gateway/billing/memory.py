@@ -13,7 +13,9 @@ from typing import Final
 
 import msgspec
 
+from thinwire.contract.wording import shown
 from thinwire.gateway.admit.affinity import thing_name
+from thinwire.gateway.admit.choice import seal_of
 from thinwire.gateway.admit.demand import ServerTool
 from thinwire.gateway.admit.permissions import Admitted
 from thinwire.gateway.admit.prefixes import Prefix
@@ -60,6 +62,8 @@ class Known(msgspec.Struct, frozen=True):
     """The upstream that has the things that it names."""
     home: Fact | None = None
     """Where its conversation has gone, if that is not where it would go anyway."""
+    signer: str = ""
+    """The model that signed its last thinking, if it did so on a detour."""
 
     @property
     def continued(self) -> Fact:
@@ -92,13 +96,18 @@ class Memory:
         may_be_cached = inspection.affinity.follows_a_turn or inspection.demand.cache_s
         if not (config.has_choices and may_be_cached and inspection.choice.conversation):
             return known
-        name = _home_name(admitted)
-        try:  # another replica may have moved it since, so our own note is only a last resort
-            found = await self._bookkeeper.ask(self._bookkeeper.ledger.recall, [name])
-            home = _decode(found[name]) if found else None
+        # Conversations may begin alike, but a signature is one's own.
+        seal = inspection.choice.seal
+        names = [_home_name(admitted, each) for each in dict.fromkeys((seal, b""))]
+        facts: Mapping[str, Fact]
+        try:  # another replica may have moved it since, so our own notes are only a last resort
+            found = await self._bookkeeper.ask(self._bookkeeper.ledger.recall, names)
+            facts = {name: _decode(value) for name, value in found.items()}
         except LedgerUnavailable:
-            home = self._at_hand.get(name)
-        return msgspec.structs.replace(known, home=home) if home and home.upstream else known
+            facts = self._at_hand
+        homes = [facts.get(name, _NO_FACT) for name in names]
+        home = next((each for each in homes if each.upstream), None)
+        return msgspec.structs.replace(known, home=home, signer=homes[0].model if seal else "")
 
     async def _recall_counts(self, admitted: Admitted, config: ActiveConfig) -> Known:
         demand, affinity = admitted.inspection.demand, admitted.inspection.affinity
@@ -123,14 +132,22 @@ class Memory:
         """The notes on a reply, for the ledger to keep with its settlement."""
         if not meter.usage:
             return []
-        notes, leg = self._notes(_facts(admitted, known, meter, used)), meter.leg
+        notes = self._notes(_facts(admitted, known, meter, used))
         if admitted.inspection.choice.conversation and meter.error is None:
-            name = _home_name(admitted)
-            if leg.is_detour:
-                notes += self._notes([(name, Fact(leg.upstream, leg.model), _HOME_S)])
-            elif self._at_hand.pop(name, None) or known.home:
-                notes.append(LedgerNote(name, "{}", 0))
+            notes += self._home_notes(admitted, known, meter)
         return notes
+
+    def _home_notes(self, admitted: Admitted, known: Known, meter: Meter) -> list[LedgerNote]:
+        """A detour is noted. A return to its usual place takes the notes back."""
+        seals = dict.fromkeys(
+            (b"", admitted.inspection.choice.seal, *map(seal_of, meter.signatures))
+        )
+        names = {_home_name(admitted, seal): _TURN_S if seal else _HOME_S for seal in seals}
+        if meter.leg.is_detour:
+            home = Fact(meter.leg.upstream, shown(meter.leg.model))
+            return self._notes((name, home, keep_s) for name, keep_s in names.items())
+        stale = [name for name in names if self._at_hand.pop(name, None) or known.home]
+        return [LedgerNote(name, "{}", 0) for name in stale]
 
     async def learn_owner(self, id: str, upstream: str) -> None:
         """For a file or a batch that has just been made."""
@@ -167,10 +184,10 @@ def _count_name(admitted: Admitted, prefix: Prefix) -> str:
     return f"count {_blinded(admitted, prefix.digest)}"
 
 
-def _home_name(admitted: Admitted) -> str:
+def _home_name(admitted: Admitted, seal: bytes) -> str:
     choice = admitted.inspection.choice
     name = choice.asked.encode(errors="replace")
-    return f"home {_blinded(admitted, choice.conversation + choice.opening + name)}"
+    return f"home {_blinded(admitted, choice.conversation + choice.opening + seal + name)}"
 
 
 def _blinded(admitted: Admitted, digest: bytes) -> str:
@@ -204,7 +221,7 @@ def _facts(
         turn = msgspec.structs.replace(
             count,
             upstream=meter.leg.upstream,
-            model=meter.leg.model,
+            model=shown(meter.leg.model),
             cache_s=cache_s,
             server_tools=kept_tools(demand.server_tools, earlier),
             other_models=kept_models(inspection.other_models, earlier),

@@ -22,6 +22,8 @@ _OPENING: Final = (b"message_start", b"ping", b"content_block_start")
 
 
 _FILE_ID: Final = re.compile(rb'"file_id":\s*"([\w-]{1,256})"')
+_SIGNATURE: Final = re.compile(rb'"signature":\s*"([^"]+)"')
+_MOST_SIGNATURES: Final = 8
 _MOST_BLOCKS: Final = 1000
 _NOTHING: Final = msgspec.Raw()
 
@@ -110,6 +112,8 @@ class Meter:
         """The container and the files that this reply names, which are now in its account."""
         self.turn_tokens: list[str] = []
         """The tokens with which this reply can be resumed, or tried on another model."""
+        self.signatures: list[bytes] = []
+        """Its last ones. They are looked for only on a detour, which they then identify."""
         self._blocks: list[JSONObject] = []
 
     @property
@@ -133,6 +137,8 @@ class Meter:
     def read_reply(self, body: bytes) -> None:
         """A reply that is not streamed."""
         self._delta_bytes = len(body)
+        if self.leg.is_detour:
+            self._take_signatures(body)
         try:
             self._take(message := _decode_message(body))
         except (ValueError, RecursionError):
@@ -149,6 +155,8 @@ class Meter:
 
     def read_frames(self, frames: bytes) -> tuple[int, Sequence[bytes]]:
         """Takes whole frames. Gives the number of deltas, and the names of the other events."""
+        if self.leg.is_detour:
+            self._take_signatures(frames)
         rest, deltas = _DELTA_FRAME.subn(b"", frames)
         self._delta_bytes += len(frames) - len(rest)
         names = []
@@ -169,6 +177,9 @@ class Meter:
             self._deltas += deltas
             self.has_content = True
         return deltas, names
+
+    def _take_signatures(self, json: bytes) -> None:
+        self.signatures = [*self.signatures, *_SIGNATURE.findall(json)][-_MOST_SIGNATURES:]
 
     def _read_event(self, data: bytes) -> bytes:
         try:

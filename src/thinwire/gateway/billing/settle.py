@@ -49,21 +49,26 @@ async def settle(
     spend = _spend(charge.cost)
     used = _spend(charge.used) if charge.used.tokens > charge.cost.tokens else spend
     notes = memory.learn(held.admitted, held.known, meter, charge.used)
-    late = [
-        Share(
-            _label(leg, held), leg.upstream, _spend(cost)._replace(requests=0, estimated_requests=0)
-        )
-        for leg, cost in charge.late
-    ]
+    late = list(_late_shares(charge, held))
     caps = held.admitted.key.caps
     await bookkeeper.settle(
         settlement_of(held.hold, caps, model, spend, used, notes, meter.leg.upstream, late)
     )
 
 
+def _late_shares(charge: Charge, held: Held) -> Iterator[Share]:
+    """A request counts once, and as one estimate at most, which is shown where there was one."""
+    for number, (leg, cost) in enumerate(charge.late):
+        is_marked = cost.estimated and not (number or charge.used.estimated)
+        spend = _spend(cost)._replace(requests=0, estimated_requests=int(is_marked))
+        yield Share(_label(leg, held), leg.upstream, spend)
+
+
 def _label(leg: Leg, held: Held) -> str:
     """A fallback's name is from the config. A caller's own may be made up, so the hold vets it."""
-    return held.hold.model if leg.model in ("", held.admitted.inspection.model) else leg.model
+    return (
+        held.hold.model if leg.model in ("", held.admitted.inspection.model) else shown(leg.model)
+    )
 
 
 def _charge_for_one(held: Held, meter: Meter, prices: PriceList) -> Charge:

@@ -3,6 +3,7 @@
 schema.py        what the file can say
 file.py          reads it
 errors.py        says where in the file a mistake is, and how to mend it
+advice.py        what is allowed, but probably not meant
 active.py        a config made ready for serving
 upstreams.py     each upstream, made ready likewise
 naming.py        which real models a name in a request stands for

@@ -1,6 +1,7 @@
 """Which real models a name in a request stands for: an alias's, or the one behind a cloud's id."""
 
 import re
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from hashlib import blake2b
 
@@ -8,7 +9,7 @@ import msgspec
 
 from thinwire.gateway.config.schema import Alias
 from thinwire.gateway.config.upstreams import ActiveUpstream
-from thinwire.models.catalogue import find_model, first_party_id
+from thinwire.models.catalogue import find_model, first_party_id, pinned
 
 
 class Naming(msgspec.Struct, frozen=True):
@@ -32,8 +33,12 @@ class Naming(msgspec.Struct, frozen=True):
 
 
 def naming_of(aliases: Mapping[str, Alias], upstreams: Sequence[ActiveUpstream]) -> Naming:
-    ids = (pair for each in upstreams for pair in each.settings.model_ids.items())
-    declared = {id: model for model, id in ids if not find_model(id)}
+    meanings = defaultdict[str, set[str]](set)
+    for upstream in upstreams:
+        for model, id in upstream.settings.model_ids.items():
+            meanings[id].add(pinned(model))
+    # A name that means one model here and another there stands for neither.
+    declared = {id: min(of) for id, of in meanings.items() if len(of) == 1 and not find_model(id)}
     patterns = {each.platform.hosting.own_ids for each in upstreams}
     return Naming(aliases, declared, tuple(filter(None, patterns)))
 

@@ -15,7 +15,7 @@ from thinwire.http.destination import is_loopback
 from thinwire.ledger import REDIS, SQLITE
 from thinwire.ledger.limits import Cap, Limits, caps_of
 from thinwire.ledger.records import TOTAL
-from thinwire.models.catalogue import find_model
+from thinwire.models.catalogue import find_model, first_party_id, pinned
 from thinwire.models.hosting import FIRST_PARTY
 from thinwire.models.rates import Price
 from thinwire.platforms import PLATFORMS, platform_class
@@ -83,6 +83,9 @@ class Upstream(Account, frozen=True, kw_only=True):
         for setting in ("region", "project", "resource", "inference_profile"):
             if getattr(self, setting) and setting not in platform_class(self.platform).settings:
                 raise BadSetting(setting, f'`platform = "{self.platform}"` has no such setting')
+        for model, id in self.model_ids.items():
+            if find_model(id) and pinned(id) != pinned(model):
+                raise BadSetting("model_ids", f"{id} is another model; to swap one, use [aliases]")
         if self.auth == "caller" and self.platform != FIRST_PARTY:
             raise BadSetting("auth", "a caller's login is good only at Anthropic's own API")
         url = urlsplit(self.base_url or "")
@@ -106,6 +109,9 @@ class Canary(_Table, frozen=True, kw_only=True):
     model: str
     percent: Annotated[float, msgspec.Meta(ge=0, le=100)]
 
+    def __post_init__(self) -> None:
+        _check_model("model", self.model)
+
 
 class Alias(_Table, frozen=True, kw_only=True):
     models: Annotated[tuple[str, ...], msgspec.Meta(min_length=1, max_length=8)]
@@ -113,8 +119,8 @@ class Alias(_Table, frozen=True, kw_only=True):
     canary: Canary | None = None
 
     def __post_init__(self) -> None:
-        if not all(map(is_model_name, self.all_models)):
-            raise BadSetting("models", "expected exact ids, such as claude-opus-5-5")
+        for model in self.models:
+            _check_model("models", model)
 
     @property
     def all_models(self) -> tuple[str, ...]:
@@ -123,6 +129,13 @@ class Alias(_Table, frozen=True, kw_only=True):
 
 def is_model_name(name: str) -> bool:
     return shown(name) == name and not is_glob(name)
+
+
+def _check_model(setting: str, model: str) -> None:
+    if not is_model_name(model):
+        raise BadSetting(setting, "expected exact ids, such as claude-opus-5-5")
+    if first_party_id(model) != model or model.startswith("arn:"):
+        raise BadSetting(setting, "write the first party's id, and put a cloud's in `model_ids`")
 
 
 class KeySettings(Limits, frozen=True, kw_only=True):

@@ -12,7 +12,7 @@ from thinwire.gateway.config.schema import Upstream
 from thinwire.http.blocking import AsyncClock, Clock
 from thinwire.platforms import open_platform, platform_class
 from thinwire.platforms.base import Access, Platform
-from thinwire.platforms.credentials.renewal import NoCredential
+from thinwire.platforms.credentials.renewal import Grant, NoCredential
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -73,7 +73,7 @@ def activate_all(
 def _keyless(upstream: Upstream, error: NoKey) -> ActiveUpstream:
     """It stays in the list, so that a request that only it could serve is told what to set."""
 
-    def source() -> str:
+    def source() -> Grant:
         raise NoCredential(str(error))
 
     return _opened(upstream, Access(source=source, clock=AsyncClock()))

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Final
 
 from thinwire.gateway.config.active import ActiveConfig
+from thinwire.gateway.config.advice import advice_on
 from thinwire.gateway.config.errors import ConfigError
 from thinwire.gateway.config.file import parse_config, read_config_text
 from thinwire.gateway.config.salvage import with_keys_restricted
@@ -61,6 +62,8 @@ class ConfigWatcher:
             settings = with_keys_restricted(last.settings, text)
         active = ActiveConfig(settings, self._simulator_url, last)
         problems += active.problems
+        for advice in advice_on(settings):
+            log.warning("%s", advice)
         for name in _NEED_RESTART:
             if attrgetter(name)(settings) != attrgetter(name)(self._at_start):
                 problems.append(f"`{name}` has changed, which takes a restart.")

@@ -1,7 +1,6 @@
 """Counts the requests that the API called invalid, although the checker found no error in them."""
 
 import json
-import re
 from typing import Final, NamedTuple
 
 from thinwire.contract.findings import has_errors
@@ -10,17 +9,13 @@ from thinwire.gateway.observe.tallies import Tallies, Variety, read_tallies
 from thinwire.gateway.observe.valueless import wording_of
 from thinwire.gateway.observe.vocabulary import api_terms, plain_words
 from thinwire.ledger import Ledger
+from thinwire.protocol.errors import is_about_the_account
 from thinwire.telemetry.gateway_metrics import GatewayMetrics
 
 _TOPIC: Final = "misses"
 _MOST_WORDINGS: Final = 50
 """For each key, in one worker's life, since a metric's label is never forgotten."""
 _OTHERS: Final = "(other wordings)"
-# These have the same status and type as a fault in the request, so only their words tell.
-_ABOUT_THE_ACCOUNT: Final = re.compile(
-    r"(?i)credit balance|(usage|spend|spending) limit|extra usage|purchase credits"
-    r"|(organization|account|workspace) (has been|is) (disabled|suspended|archived)"
-)
 
 
 class Miss(NamedTuple):
@@ -43,7 +38,7 @@ class Misses:
             return
         if (message := _complaint(refusal)) is None:
             return
-        if _ABOUT_THE_ACCOUNT.search(wording := wording_of(message)):
+        if is_about_the_account(wording := wording_of(message)):
             return
         if not self._wordings.admits(key.name, wording):
             wording = _OTHERS

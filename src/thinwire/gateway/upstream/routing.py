@@ -49,33 +49,45 @@ def ways_for(admitted: Admitted, known: Known, size_bytes: int, config: ActiveCo
         only, model = config.upstreams[0], inspection.model
         return [Way(only, Leg(only.name, model, only.platform.markup(model)), model)]
     is_tied = admitted.route.is_stored or bool(inspection.affinity.things)
-    upstreams = _ranked(config.upstreams, None if is_tied else admitted)
+    ranked = _ranked(config.upstreams, admitted)
+    upstreams = _ranked(config.upstreams, None) if is_tied else ranked
     upstreams = [each for each in upstreams if each.name == known.owner] or upstreams
-    models, needs = _models(admitted, known), _needs(admitted)
-    asked = inspection.choice.asked
-    if asked not in config.settings.aliases and (
-        owners := [each for each in upstreams if each.platform.is_own_id(asked)]
-    ):
-        upstreams, names = owners, {inspection.model: asked}
-    else:
-        names = {}
+    owners = _owners_of_id(upstreams, admitted, config)
+    upstreams, needs = owners or upstreams, _needs(admitted)
     size_bytes *= not admitted.route.is_stored
-    ways: list[Way] = []
+    offered = _offered(admitted, known)
+    able = {model: _able(upstreams, model, needs, size_bytes) for model in offered}
+    if not (models := _in_order([model for model in offered if able[model]], admitted, known)):
+        raise _refusal(upstreams, offered[0], needs, size_bytes)
+    home, ways = known.home.upstream if known.home else None, list[Way]()
     for model in models:
-        able = [each for each in upstreams if not any(_obstacles(each, model, needs, size_bytes))]
-        able = [each for each in able if each.platform.is_in_region(model)] or able
-        doubts = {each: bool(needs & each.platform.hosting.doubtful(model)) for each in able}
-        for each in sorted(able, key=doubts.__getitem__):
-            name = names.get(model, model)
-            is_detour = each is not upstreams[0] or model != inspection.model
+        doubts = {each: bool(needs & each.platform.hosting.doubtful(model)) for each in able[model]}
+        name = inspection.choice.asked if owners else model
+        for each in sorted(doubts, key=lambda u: (is_tied or u.name != home, doubts[u])):
+            is_detour = each is not ranked[0] or model != inspection.model
             leg = Leg(each.name, model, each.platform.markup(name), is_detour)
             ways.append(Way(each, leg, name, doubts[each]))
-    if not ways:
-        raise _refusal(upstreams, models[0], needs, size_bytes)
-    if is_tied:  # what exists in one account only never fails over to another
-        return [way for way in ways if way.upstream is ways[0].upstream]
-    home = known.home.upstream if known.home else None
-    return sorted(ways, key=lambda way: (models.index(way.leg.model), way.upstream.name != home))
+    # What exists in one account only never fails over to another.
+    return [way for way in ways if way.upstream is ways[0].upstream] if is_tied else ways
+
+
+def _owners_of_id(
+    upstreams: Sequence[ActiveUpstream], admitted: Admitted, config: ActiveConfig
+) -> list[ActiveUpstream]:
+    """If the caller wrote a platform's own id, those where it means the judged model."""
+    asked, model = admitted.inspection.choice.asked, pinned(admitted.inspection.model)
+    return [
+        each
+        for each in (() if asked in config.settings.aliases else upstreams)
+        if each.platform.is_own_id(asked) and each.platform.model_of(asked) == model
+    ]
+
+
+def _able(
+    upstreams: Sequence[ActiveUpstream], model: str, needs: frozenset[Feature], size_bytes: int
+) -> list[ActiveUpstream]:
+    able = [each for each in upstreams if not any(_obstacles(each, model, needs, size_bytes))]
+    return [each for each in able if each.platform.is_in_region(model)] or able
 
 
 def _ranked(upstreams: Sequence[ActiveUpstream], admitted: Admitted | None) -> list[ActiveUpstream]:
@@ -86,25 +98,31 @@ def _ranked(upstreams: Sequence[ActiveUpstream], admitted: Admitted | None) -> l
         place, settings = placed[0], placed[1].settings
         if settings.priority is None:
             return place, math.inf
-        return settings.priority, settings.weight / math.log(
-            draw(seed, settings.name)
-        ) if seed else 0
+        if not seed:
+            return settings.priority, not settings.weight
+        return settings.priority, settings.weight / math.log(draw(seed, settings.name))
 
     return [each for _, each in sorted(enumerate(upstreams, 1), key=rank)]
 
 
-def _models(admitted: Admitted, known: Known) -> list[str]:
-    """A conversation stays with its model, and takes its thinking nowhere unreadable."""
+def _offered(admitted: Admitted, known: Known) -> list[str]:
+    """The first is the one that was judged, which a repair may have changed."""
     inspection = admitted.inspection
-    models = list(inspection.choice.models or [inspection.model])
-    if inspection.affinity.continues:  # a thread must keep its model, even one of the alias's past
-        kept = known.continued.model
-        is_aliased = inspection.choice.asked != inspection.model or len(models) > 1
-        return [kept] if kept and is_aliased and admitted.key.may_use(kept) else models[:1]
-    if known.home and inspection.affinity.follows_a_turn:
-        models.sort(key=known.home.model.__ne__)
-    if inspection.choice.has_signed_thinking:
+    models = list(dict.fromkeys((inspection.model, *inspection.choice.models[1:])))
+    if not inspection.affinity.continues:
+        return models
+    kept = known.continued.model  # a thread must keep its model, even one of the alias's past
+    is_aliased = inspection.choice.asked != inspection.model or len(models) > 1
+    return [kept] if kept and is_aliased and admitted.key.may_use(kept) else models[:1]
+
+
+def _in_order(models: list[str], admitted: Admitted, known: Known) -> list[str]:
+    """A conversation stays with its model, and takes its thinking nowhere unreadable."""
+    if admitted.inspection.choice.seal:
+        models = sorted(models, key=known.signer.__ne__)
         return [model for model in models if _reads_thinking(model, of=models[0])]
+    if known.home and admitted.inspection.affinity.follows_a_turn:
+        return sorted(models, key=known.home.model.__ne__)
     return models
 
 

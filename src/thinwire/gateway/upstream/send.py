@@ -41,9 +41,9 @@ class Sender:
         self._credential_faults: dict[str, str | None] = {}
 
     async def send(self, ways: list[Way], errand: Errand, attempts: Attempts) -> Answer:
-        """If all fail, the last 429 or 5xx comes back, since to try again may help.
+        """If all fail, the caller gets what is most worth trying again after.
 
-        With none of those, the first failure does. Raises `Unreachable` if that was no answer.
+        That is the last 429 or 5xx, or else `Unreachable`, or else the first refusal.
         """
         admitted, failover = errand.admitted, errand.config.settings.failover
         itinerary = Itinerary(ways, errand, self._breakers)
@@ -59,12 +59,12 @@ class Sender:
                 status, wait_s, added_load = error.status, None, error.was_sent
                 if error.is_late:
                     attempts.gave_up()
-                if not isinstance(failure, Answer):
-                    failure = error
+                if not (isinstance(failure, Answer) and failure.is_upstream_fault):
+                    failure, blamed = error, (attempts.meter, attempts.changes)
             else:
                 status, wait_s, added_load = answer.status, answer.response.info.retry_after_s, True
                 if failure is None or answer.is_upstream_fault:
-                    failure, changes = answer, attempts.changes
+                    failure, blamed = answer, (attempts.meter, attempts.changes)
                 if way.upstream.platform.refuses_credential(answer.response.info):
                     log.warning(
                         "Upstream %s refused its credential. %s", name, _remedy(way.upstream)
@@ -82,9 +82,9 @@ class Sender:
             if not self._retries.has_room(failover.retry_budget):
                 break
         assert failure is not None
+        attempts.meter, attempts.changes = blamed
         if isinstance(failure, Unreachable):
             raise failure
-        attempts.meter, attempts.changes = failure.meter, changes
         return failure
 
     def open_breakers(self, config: ActiveConfig) -> dict[str, bool]:

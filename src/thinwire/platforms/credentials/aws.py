@@ -30,5 +30,7 @@ def region_of(profile: str | None = None) -> str | None:
         return region
     try:
         return str(_session(profile).get_config_variable("region") or "") or None
-    except Exception:  # no botocore, or no such profile: the message then asks for the region
+    except Exception as error:  # with no botocore, the message then asks for the region
+        if type(error).__name__ == "ProfileNotFound":
+            raise AnthropicError(f"{error}, so there is no region.") from None
         return None

@@ -7,17 +7,15 @@ are on the wall clock, since the monotonic one stops while a machine sleeps.
 
 import threading
 import time
-from base64 import urlsafe_b64decode
-from collections.abc import Awaitable, Callable
-from contextvars import copy_context
+from collections.abc import Awaitable, Callable, Coroutine
 from math import inf
-from typing import TYPE_CHECKING, Any, Final
+from typing import TYPE_CHECKING, Final
 
 import msgspec
 
 from thinwire.common.errors import AnthropicError
 from thinwire.common.extras import MissingExtra, naming_extras
-from thinwire.http.blocking import Clock
+from thinwire.http.blocking import AsyncClock, Clock
 from thinwire.http.deadlines import Deadlines
 from thinwire.http.failures import TransportError
 from thinwire.protocol.errors import APIConnectionError
@@ -29,7 +27,7 @@ _RENEW_BEFORE_S: Final = 120
 _STALE_BEFORE_S: Final = 30
 _PAUSE_AFTER_FAILURE_S: Final = 1
 _LONG_PAUSE_S: Final = 30
-"""Between fetches that no request waits for, or that gave something that was then refused."""
+"""Between fetches that no request waits for, and after one that cured no refusal."""
 _HUNG_AFTER_S: Final = 120
 
 
@@ -46,8 +44,9 @@ class Grant(msgspec.Struct, frozen=True):
         return "Grant(...)"
 
 
-Source = Callable[[], Grant | str | Awaitable[str]]
+Source = Callable[[], Grant]
 """Fetches a credential. Of what it raises, only an `AnthropicError` is taken to hold no secret."""
+TokenProvider = Callable[[], str | Awaitable[str]]
 
 
 class NoCredential(AnthropicError):
@@ -67,9 +66,8 @@ class Credential:
     fault: str | None = None
     """Why the latest fetch failed, if it did."""
     _grant: Grant | None = None
-    _accepted: Grant | None = None
     _fetch: "tuple[Future[Grant | _Failure], threading.Thread] | None" = None
-    _renew_s = _stale_s = _began_s = _failed_s = _forced_s = -inf
+    _renew_s = _stale_s = _began_s = _failed_s = _futile_s = -inf
 
     def __init__(self, source: Source, remedy: str, clock: Clock) -> None:
         self._source, self._remedy, self._clock = source, remedy, clock
@@ -95,17 +93,22 @@ class Credential:
         if time.time() >= self._renew_s:
             self._shared_fetch(_LONG_PAUSE_S)
 
-    def accepted(self, grant: Grant) -> None:
-        self._accepted = grant
-
     def may_renew(self, refused: Grant) -> bool:
-        """Forget a grant that was refused, unless a new one has just fared no better."""
+        """Forget a grant that was refused, unless to renew one has just been of no use."""
         with self._lock:
             if refused is self._grant:
-                if refused is not self._accepted and time.time() < self._forced_s + _LONG_PAUSE_S:
+                if time.time() < self._futile_s + _LONG_PAUSE_S:
                     return False
-                self._grant, self._renew_s, self._forced_s = None, -inf, time.time()
+                self._grant, self._renew_s = None, -inf
             return True
+
+    def renewal_was_futile(self) -> None:
+        self._futile_s = time.time()
+
+    @property
+    def token(self) -> str:
+        """The one in use, so that it can be kept out of errors."""
+        return self._grant.token if self._grant else ""
 
     def _shared_fetch(self, pause_s: float) -> "Future[Grant | _Failure]":
         from concurrent.futures import Future
@@ -125,26 +128,18 @@ class Credential:
                     return future
             future = Future()
             future.set_running_or_notify_cancel()  # so that no waiter can cancel it
-            work = (self._run, future, self._clock.finisher())
-            thread = threading.Thread(target=copy_context().run, args=work, daemon=True)
+            thread = threading.Thread(target=self._run, args=(future,), daemon=True)
             self._fetch, self._began_s = (future, thread), now_s
             thread.start()
             return future
 
-    def _run(self, future: "Future[Grant | _Failure]", finish: Callable[[Any], Any]) -> None:
+    def _run(self, future: "Future[Grant | _Failure]") -> None:
         result: Grant | _Failure
         try:
             with naming_extras():
-                found = self._source()
-            result = _as_grant(finish(found) if isinstance(found, Awaitable) else found)
-        except MissingExtra as error:
-            result = _Failure(f"No credential can be found, since {error}.")
-        except NoCredential as error:
-            result = _Failure(str(error))
-        except AnthropicError as error:
-            result = self._failure(str(error), error.__cause__)
-        except BaseException as error:  # a library's text may quote what it was given
-            result = self._failure(f"No credential could be had ({type(error).__name__}).", error)
+                result = _vetted(self._source())
+        except BaseException as error:
+            result = self._failure_from(error)
         with self._lock:
             now_s = time.time()
             if isinstance(result, _Failure):
@@ -157,25 +152,50 @@ class Credential:
                 self._grant, self.fault, self._failed_s = result, None, -inf
             future.set_result(result)
 
+    def _failure_from(self, error: BaseException) -> _Failure:
+        match error:
+            case MissingExtra():
+                return _Failure(f"No credential can be found, since {error}.")
+            case NoCredential():
+                return _Failure(str(error))
+            case AnthropicError():
+                return self._failure(str(error), error.__cause__)
+        # A library's text may quote what it was given.
+        return self._failure(f"No credential could be had ({type(error).__name__}).", error)
+
     def _failure(self, what: str, cause: BaseException | None = None) -> _Failure:
         return _Failure(f"{what} {self._remedy}", cause)
 
 
-def _as_grant(found: object) -> Grant:
-    if isinstance(found, str):
-        found = Grant(found.strip(), _expiry_s(found))
-    elif isinstance(found, Grant) and found.expires_s <= time.time():
+class ProvidedToken(Credential):
+    """A user's own function, which is asked for each request, as in the official SDK.
+
+    Its token is never shared, since it may be that of whoever is making the request.
+    """
+
+    def __init__(self, provider: TokenProvider, clock: Clock) -> None:
+        self._provider, self._clock, self._remedy = provider, clock, "See the token function."
+
+    async def grant(self, deadlines: Deadlines) -> Grant:
+        try:
+            token = await self._clock.offload(self._provider)
+            if isinstance(token, Awaitable) and isinstance(self._clock, AsyncClock):
+                token = await token
+            if isinstance(token, Coroutine):
+                token.close()
+                raise AnthropicError("An async function needs the async client.")
+            return _vetted(Grant(token.strip() if isinstance(token, str) else ""))
+        except Exception as error:
+            failure = self._failure_from(error)
+        raise no_credential(failure.message) from failure.cause
+
+    def may_renew(self, refused: Grant) -> bool:
+        return True
+
+
+def _vetted(grant: Grant) -> Grant:
+    if grant.expires_s <= time.time():
         raise AnthropicError("The credential has expired.")
-    if not (isinstance(found, Grant) and (text := found.key_id + found.token)):
-        raise AnthropicError("The credential is empty, or is not text.")
-    if not (text.isascii() and text.isprintable()):
+    if not ((text := grant.key_id + grant.token) and text.isascii() and text.isprintable()):
         raise AnthropicError("The credential is not one line of ASCII text.")
-    return found
-
-
-def _expiry_s(token: str) -> float:
-    """A JWT says when it expires. Any other token is used only by the requests that wait for it."""
-    try:
-        return float(msgspec.json.decode(urlsafe_b64decode(token.split(".")[1] + "=="))["exp"])
-    except (ValueError, LookupError, TypeError):
-        return 0
+    return grant
