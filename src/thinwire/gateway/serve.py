@@ -102,6 +102,8 @@ def _start_worker(
 ) -> Gateway:
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     log.setLevel(logging.INFO)
+    for library in ("azure", "botocore", "google", "msal"):  # their warnings may quote a secret
+        logging.getLogger(library).setLevel(logging.ERROR)
     Connection.request_s = request_s
     gateway = Gateway(path, simulator_url, admin_port)
     # A parsed request is thousands of containers, and each 700 would start a collection that

@@ -1,4 +1,4 @@
-"""AWS Signature Version 4. botocore's own signer would cost as much as the rest of a request."""
+"""AWS Signature Version 4. It is cheaper than botocore's, and a key that is given needs no extra."""
 
 import hmac
 import time
