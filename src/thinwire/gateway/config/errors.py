@@ -71,7 +71,7 @@ def setting_mistake(
         example = '"claude-opus-5-5" = "claude-opus-5-6"'
         problem += f"; under [rehearse], quote both ids, as in {example}"
     elif problem.startswith("Expected `str` matching regex"):
-        problem = "it is empty, too long, or has a character that does not belong in it"
+        problem = "it is empty, too long, not ASCII, or has a sign that does not belong in it"
     elif (
         steps[:1] == ["aliases"]
         and len(steps) < 4

@@ -1,4 +1,4 @@
-"""AWS Signature Version 4. It is cheaper than botocore's, and a key that is given needs no extra."""
+"""AWS Signature Version 4. It is cheaper than botocore's, and needs no extra for a given key."""
 
 import hmac
 import time
