@@ -14,6 +14,7 @@ from thinwire.models.catalogue import find_model, pinned
 from thinwire.models.hosting import Feature
 from thinwire.models.listing import described, listing
 from thinwire.platforms.base import Platform, merged
+from thinwire.platforms.credentials.renewal import Grant
 from thinwire.platforms.replies import Relabelled, Whole, first_party_error, small_body
 from thinwire.protocol.api import OLDEST_VERSION, JSONObject
 from thinwire.protocol.envelope import Envelope
@@ -129,10 +130,17 @@ class Cloud(Platform):
         original, body = response.raw_headers, await small_body(response)
         changes, status = self._added_headers(info, body), self._status_of(info)
         advice = self.remedy * (self.refuses_credential(info) and b"Signature expired" not in body)
-        secret = self.credential.token if self.credential else self._access.api_key
-        if len(secret) >= _SHORTEST_SECRET:
-            body = body.replace(secret.encode(), b"********")
+        body = _masked(body, self._access.api_key)
         return Whole(status, first_party_error(status, body, changes, advice), changes, original)
+
+    async def _send_as(
+        self, grant: Grant, transport: Transport, request: Request, deadlines: Deadlines
+    ) -> Response:
+        response = await super()._send_as(grant, transport, request, deadlines)
+        if (status := response.info.status_code) < 400:
+            return response
+        original = response.raw_headers
+        return Whole(status, _masked(await small_body(response), grant.token), original=original)
 
     def _added_headers(self, info: ResponseInfo, error: bytes) -> dict[str, str]:
         """The first party's names for what its own headers say."""
@@ -155,6 +163,10 @@ class Cloud(Platform):
         model = pinned(self.model_of(model_id))
         found = next((each for each in self.models() if each["id"] == model), None)
         return Whole(200, found) if found else _refusal(404, f"model: {model_id}")
+
+
+def _masked(error: bytes, secret: str) -> bytes:
+    return error.replace(secret.encode(), b"********") if len(secret) >= _SHORTEST_SECRET else error
 
 
 def _refusal(status: int, message: str) -> Response:

@@ -184,6 +184,30 @@ def test_a_conversation_stays_with_the_model_that_signed_its_thinking(is_stream,
     assert models == [SONNET, SONNET, OPUS, SONNET, OPUS, OPUS, OPUS, SONNET]
 
 
+def test_redacted_thinking_names_its_signer_too(aliased, upstream):
+    hidden = {"type": "redacted_thinking", "data": "sonnets"}
+    upstream.script(OVERLOADED, json_reply(wire.message(content=[hidden])))
+    gateway = aliased(OPUS, SONNET)
+    turns = turn("a", model="coding"), turn("a", 2, hidden, model="coding")
+    assert [where(gateway, each, "model") for each in turns] == [SONNET, SONNET]
+
+
+def test_a_turn_that_its_model_cannot_serve_does_not_take_its_thinking_elsewhere(aliased, upstream):
+    gateway = aliased(
+        "claude-opus-4-6", SONNET, upstreams=[clouds.upstream_on("bedrock", upstream)]
+    )
+    assert gateway.send(turn("a", 2, thought(), model="coding", **MARK)).status == 400
+    assert where(gateway, turn("a", 2, model="coding", **MARK), "model") == SONNET
+
+
+def test_a_thread_that_goes_on_under_a_clouds_id_is_held_as_what_is_sent(gateway, upstream):
+    foundry = clouds.upstream_on("foundry", upstream, model_ids={"claude-fable-5": "big"})
+    gateway.configure(upstreams=[foundry], key={"usd_per_day": 0.2})
+    gateway.send(wire.request(model=HAIKU, thread={"type": "create"}))
+    thread = {"type": "continue", "previous_message_id": "msg_1"}
+    assert gateway.send(wire.request(model="big", max_tokens=20_000, thread=thread)).status == 429
+
+
 def test_thinking_is_taken_to_be_from_the_first_model_that_an_upstream_has(aliased, upstream):
     gateway = aliased(
         "claude-fable-5-2", OPUS, upstreams=[clouds.upstream_on("bedrock-mantle", upstream)]

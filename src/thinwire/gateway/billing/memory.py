@@ -62,8 +62,6 @@ class Known(msgspec.Struct, frozen=True):
     """The upstream that has the things that it names."""
     home: Fact | None = None
     """Where its conversation has gone, if that is not where it would go anyway."""
-    signer: str = ""
-    """The model that signed its last thinking, if it did so on a detour."""
 
     @property
     def continued(self) -> Fact:
@@ -96,18 +94,14 @@ class Memory:
         may_be_cached = inspection.affinity.follows_a_turn or inspection.demand.cache_s
         if not (config.has_choices and may_be_cached and inspection.choice.conversation):
             return known
-        # Conversations may begin alike, but a signature is one's own.
-        seal = inspection.choice.seal
-        names = [_home_name(admitted, each) for each in dict.fromkeys((seal, b""))]
-        facts: Mapping[str, Fact]
-        try:  # another replica may have moved it since, so our own notes are only a last resort
-            found = await self._bookkeeper.ask(self._bookkeeper.ledger.recall, names)
-            facts = {name: _decode(value) for name, value in found.items()}
+        # Conversations may begin alike, so one that has a signature is known by that.
+        name = _home_name(admitted, inspection.choice.seal)
+        try:  # another replica may have moved it since, so our own note is only a last resort
+            found = await self._bookkeeper.ask(self._bookkeeper.ledger.recall, [name])
+            home = _decode(found[name]) if found else None
         except LedgerUnavailable:
-            facts = self._at_hand
-        homes = [facts.get(name, _NO_FACT) for name in names]
-        home = next((each for each in homes if each.upstream), None)
-        return msgspec.structs.replace(known, home=home, signer=homes[0].model if seal else "")
+            home = self._at_hand.get(name)
+        return msgspec.structs.replace(known, home=home) if home and home.upstream else known
 
     async def _recall_counts(self, admitted: Admitted, config: ActiveConfig) -> Known:
         demand, affinity = admitted.inspection.demand, admitted.inspection.affinity
@@ -133,15 +127,13 @@ class Memory:
         if not meter.usage:
             return []
         notes = self._notes(_facts(admitted, known, meter, used))
-        if admitted.inspection.choice.conversation and meter.error is None:
+        if admitted.inspection.choice.conversation and (meter.has_content or not meter.error):
             notes += self._home_notes(admitted, known, meter)
         return notes
 
     def _home_notes(self, admitted: Admitted, known: Known, meter: Meter) -> list[LedgerNote]:
         """A detour is noted. A return to its usual place takes the notes back."""
-        seals = dict.fromkeys(
-            (b"", admitted.inspection.choice.seal, *map(seal_of, meter.signatures))
-        )
+        seals = (admitted.inspection.choice.seal, *map(seal_of, meter.signatures))
         names = {_home_name(admitted, seal): _TURN_S if seal else _HOME_S for seal in seals}
         if meter.leg.is_detour:
             home = Fact(meter.leg.upstream, shown(meter.leg.model))
@@ -187,7 +179,7 @@ def _count_name(admitted: Admitted, prefix: Prefix) -> str:
 def _home_name(admitted: Admitted, seal: bytes) -> str:
     choice = admitted.inspection.choice
     name = choice.asked.encode(errors="replace")
-    return f"home {_blinded(admitted, choice.conversation + choice.opening + seal + name)}"
+    return f"home {_blinded(admitted, choice.conversation + (seal or choice.opening) + name)}"
 
 
 def _blinded(admitted: Admitted, digest: bytes) -> str:

@@ -22,7 +22,7 @@ _OPENING: Final = (b"message_start", b"ping", b"content_block_start")
 
 
 _FILE_ID: Final = re.compile(rb'"file_id":\s*"([\w-]{1,256})"')
-_SIGNATURE: Final = re.compile(rb'"signature":\s*"([^"]+)"')
+_SIGNATURE: Final = re.compile(rb'"(?:signature|redacted_thinking",\s*"data)":\s*"([^"]+)"')
 _MOST_SIGNATURES: Final = 8
 _MOST_BLOCKS: Final = 1000
 _NOTHING: Final = msgspec.Raw()

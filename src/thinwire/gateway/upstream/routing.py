@@ -55,14 +55,14 @@ def ways_for(admitted: Admitted, known: Known, size_bytes: int, config: ActiveCo
     owners = _owners_of_id(upstreams, admitted, config)
     upstreams, needs = owners or upstreams, _needs(admitted)
     size_bytes *= not admitted.route.is_stored
-    offered = _offered(admitted, known)
+    offered = _in_order(_offered(admitted, known, config), upstreams, admitted, known)
     able = {model: _able(upstreams, model, needs, size_bytes) for model in offered}
-    if not (models := _in_order([model for model in offered if able[model]], admitted, known)):
+    if not (models := [model for model in offered if able[model]]):
         raise _refusal(upstreams, offered[0], needs, size_bytes)
     home, ways = known.home.upstream if known.home else None, list[Way]()
     for model in models:
         doubts = {each: bool(needs & each.platform.hosting.doubtful(model)) for each in able[model]}
-        name = inspection.choice.asked if owners else model
+        name = inspection.choice.asked if owners and model == inspection.model else model
         for each in sorted(doubts, key=lambda u: (is_tied or u.name != home, doubts[u])):
             is_detour = each is not ranked[0] or model != inspection.model
             leg = Leg(each.name, model, each.platform.markup(name), is_detour)
@@ -105,21 +105,25 @@ def _ranked(upstreams: Sequence[ActiveUpstream], admitted: Admitted | None) -> l
     return [each for _, each in sorted(enumerate(upstreams, 1), key=rank)]
 
 
-def _offered(admitted: Admitted, known: Known) -> list[str]:
+def _offered(admitted: Admitted, known: Known, config: ActiveConfig) -> list[str]:
     """The first is the one that was judged, which a repair may have changed."""
     inspection = admitted.inspection
     models = list(dict.fromkeys((inspection.model, *inspection.choice.models[1:])))
     if not inspection.affinity.continues:
         return models
     kept = known.continued.model  # a thread must keep its model, even one of the alias's past
-    is_aliased = inspection.choice.asked != inspection.model or len(models) > 1
+    is_aliased = inspection.choice.asked in config.settings.aliases
     return [kept] if kept and is_aliased and admitted.key.may_use(kept) else models[:1]
 
 
-def _in_order(models: list[str], admitted: Admitted, known: Known) -> list[str]:
+def _in_order(
+    models: list[str], upstreams: Sequence[ActiveUpstream], admitted: Admitted, known: Known
+) -> list[str]:
     """A conversation stays with its model, and takes its thinking nowhere unreadable."""
     if admitted.inspection.choice.seal:
-        models = sorted(models, key=known.signer.__ne__)
+        # Unless it was noted, the signer is the first model that is to be had at all.
+        models = [model for model in models if _able(upstreams, model, frozenset(), 0)] or models
+        models.sort(key=lambda model: not known.home or model != known.home.model)
         return [model for model in models if _reads_thinking(model, of=models[0])]
     if known.home and admitted.inspection.affinity.follows_a_turn:
         return sorted(models, key=known.home.model.__ne__)

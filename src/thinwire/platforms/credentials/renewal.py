@@ -105,11 +105,6 @@ class Credential:
     def renewal_was_futile(self) -> None:
         self._futile_s = time.time()
 
-    @property
-    def token(self) -> str:
-        """The one in use, so that it can be kept out of errors."""
-        return self._grant.token if self._grant else ""
-
     def _shared_fetch(self, pause_s: float) -> "Future[Grant | _Failure]":
         from concurrent.futures import Future
 
@@ -142,7 +137,9 @@ class Credential:
             result = self._failure_from(error)
         with self._lock:
             now_s = time.time()
-            if isinstance(result, _Failure):
+            if self._fetch and self._fetch[0] is not future:
+                pass  # it hung for so long that another has taken its place
+            elif isinstance(result, _Failure):
                 self.fault, self._failed_s = result.message, now_s
             else:
                 left_s = max(result.expires_s - now_s, 0)
