@@ -124,10 +124,8 @@ def open_google_cloud(options: Options, clock: Clock) -> Platform:
 
 
 def open_foundry(options: Options, clock: Clock) -> Platform:
-    settings, provider = (
-        {"resource": options.get("resource")},
-        options.get("azure_ad_token_provider"),
-    )
+    settings = {"resource": options.get("resource")}
+    provider = options.get("azure_ad_token_provider")
     key = None if provider else options.get("api_key") or environment.first_of(_FOUNDRY_KEY)
     if not (key or provider or options.get("skip_auth")):
         raise AnthropicError(f"Pass api_key or azure_ad_token_provider, or set {_FOUNDRY_KEY}.")

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Final
 
 from thinwire.common.errors import AnthropicError
+from thinwire.common.masking import STARS, masked
 from thinwire.diagnosis.recording import Recording, TimedEvent, record
 from thinwire.http.headers import with_headers
 from thinwire.platforms import environment, open_platform
@@ -13,8 +14,6 @@ from thinwire.protocol.api import JSONObject
 from thinwire.protocol.encoding import to_json
 
 _SECRET_HEADERS: Final = ("auth", "key", "cookie", "secret")
-_STARS: Final = "********"
-_SHORTEST_SECRET: Final = 8  # a shorter key is a placeholder, and would match ordinary text
 
 
 @dataclass(frozen=True, repr=False)
@@ -24,11 +23,11 @@ class SecretMask:
     secret: str = ""
 
     def text(self, text: str) -> str:
-        return text.replace(self.secret, _STARS) if len(self.secret) >= _SHORTEST_SECRET else text
+        return masked(text, self.secret)
 
     def headers(self, headers: Mapping[str, str]) -> dict[str, str]:
         return {
-            name: _STARS if any(word in name for word in _SECRET_HEADERS) else self.text(value)
+            name: STARS if any(word in name for word in _SECRET_HEADERS) else self.text(value)
             for name, value in headers.items()
         }
 

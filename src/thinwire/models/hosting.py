@@ -33,6 +33,10 @@ Feature = Literal[
     "web fetch",
     "web search",
 ]
+_FEATURE_OF_PATH: Final[dict[str, Feature]] = {
+    "/v1/messages/batches": "batches",
+    "/v1/files": "files",
+}
 
 
 class Hosting(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -71,6 +75,10 @@ class Hosting(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
     counting_betas: tuple[str, ...] | None = None
     """How the names begin of the only betas that its `count_tokens` is sent."""
 
+    @property
+    def has_model_list(self) -> bool:
+        return "model list" not in self.may_lack
+
     def id_of(self, model: str) -> str | None:
         """`None` if it does not have the model. For Bedrock, this lacks the profile's prefix."""
         if (given := self.ids.get(model)) is False:
@@ -94,6 +102,16 @@ class Hosting(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
         if is_from(model, *NEWER):
             return self.may_lack
         return self.may_lack | self.older_models_may_lack
+
+    def lacked_at(self, path: str) -> Feature | None:
+        """The feature that a first-party path belongs to, if it lacks that."""
+        for prefix, feature in _FEATURE_OF_PATH.items():
+            if path.startswith(prefix) and feature in self.lacks:
+                return feature
+        return None
+
+    def refuses_beta(self, beta: str) -> bool:
+        return self.betas.get(beta, True) is not True
 
     def version_for(self, model: str, asked: str) -> str:
         """An id that shows no version gets the older one, which every model takes."""

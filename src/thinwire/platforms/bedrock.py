@@ -164,11 +164,8 @@ class Bedrock(OnAws):
             )
         else:
             response = await transport.send(request, deadlines)
-        status, original, body = (
-            response.info.status_code,
-            response.raw_headers,
-            await small_body(response),
-        )
+        status, original = response.info.status_code, response.raw_headers
+        body = await small_body(response)
         if status == 400 and message_in(body).startswith(("messages", "system", "tools")):
             return Whole(400, first_party_error(400, body, {}, ""), original=original)
         return (

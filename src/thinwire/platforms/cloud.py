@@ -8,10 +8,10 @@ from urllib.parse import parse_qsl, quote, unquote
 import msgspec
 
 from thinwire.common.errors import AnthropicError
+from thinwire.common.masking import masked
 from thinwire.http.deadlines import Deadlines
 from thinwire.http.transport import Request, Response, Transport
 from thinwire.models.catalogue import find_model, pinned
-from thinwire.models.hosting import Feature
 from thinwire.models.listing import described, listing
 from thinwire.platforms.base import Platform, merged
 from thinwire.platforms.credentials.renewal import Grant
@@ -22,13 +22,8 @@ from thinwire.protocol.errors import error_body
 from thinwire.protocol.headers import ResponseInfo
 from thinwire.protocol.pages import BadQuery, models_page
 
-_SHORTEST_SECRET: Final = 8
-"""A shorter one is a placeholder, and would match ordinary text."""
-_COUNTING: Final = "/v1/messages/count_tokens"
-_FEATURE_OF_PATH: Final[dict[str, Feature]] = {
-    "/v1/messages/batches": "batches",
-    "/v1/files": "files",
-}
+MESSAGES: Final = "/v1/messages"
+COUNTING: Final = "/v1/messages/count_tokens"
 
 
 class Invocation(msgspec.Struct):
@@ -46,7 +41,7 @@ class Invocation(msgspec.Struct):
 
     @property
     def is_count(self) -> bool:
-        return self.path == _COUNTING
+        return self.path == COUNTING
 
     @property
     def is_stream(self) -> bool:
@@ -75,12 +70,11 @@ class Cloud(Platform):
 
     async def send(self, transport: Transport, request: Request, deadlines: Deadlines) -> Response:
         path, _, query = request.target.partition("?")
-        if path.startswith("/v1/models") and "model list" in self.hosting.may_lack:
+        if path.startswith("/v1/models") and not self.hosting.has_model_list:
             return self._answer_from_catalogue(unquote(path[len("/v1/models/") :]), query)
-        for prefix, feature in _FEATURE_OF_PATH.items():
-            if path.startswith(prefix) and feature in self.hosting.lacks:
-                return _refusal(404, f"{self.hosting.title} does not have {feature}.")
-        if path not in ("/v1/messages", _COUNTING):
+        if feature := self.hosting.lacked_at(path):
+            return _refusal(404, f"{self.hosting.title} does not have {feature}.")
+        if path not in (MESSAGES, COUNTING):
             return await self._forward(transport, request, deadlines)
         try:
             envelope = Envelope(request.body or b"")
@@ -100,7 +94,7 @@ class Cloud(Platform):
 
     def models(self) -> list[JSONObject]:
         """Those of the catalogue that it has, and those that `model_ids` adds."""
-        if "model list" not in self.hosting.may_lack:
+        if self.hosting.has_model_list:
             return []
         today = date.today()
         known = [m for m in listing(today) if self.model_id(m["id"]) and self.is_in_region(m["id"])]
@@ -130,7 +124,7 @@ class Cloud(Platform):
         original, body = response.raw_headers, await small_body(response)
         changes, status = self._added_headers(info, body), self._status_of(info)
         advice = self.remedy * (self.refuses_credential(info) and b"Signature expired" not in body)
-        body = _masked(body, self._access.api_key)
+        body = masked(body, self._access.api_key.encode())
         return Whole(status, first_party_error(status, body, changes, advice), changes, original)
 
     async def _send_as(
@@ -140,7 +134,8 @@ class Cloud(Platform):
         if (status := response.info.status_code) < 400:
             return response
         original = response.raw_headers
-        return Whole(status, _masked(await small_body(response), grant.token), original=original)
+        body = masked(await small_body(response), grant.token.encode())
+        return Whole(status, body, original=original)
 
     def _added_headers(self, info: ResponseInfo, error: bytes) -> dict[str, str]:
         """The first party's names for what its own headers say."""
@@ -163,10 +158,6 @@ class Cloud(Platform):
         model = pinned(self.model_of(model_id))
         found = next((each for each in self.models() if each["id"] == model), None)
         return Whole(200, found) if found else _refusal(404, f"model: {model_id}")
-
-
-def _masked(error: bytes, secret: str) -> bytes:
-    return error.replace(secret.encode(), b"********") if len(secret) >= _SHORTEST_SECRET else error
 
 
 def _refusal(status: int, message: str) -> Response:

@@ -50,18 +50,14 @@ class Vertex(OnGoogle):
     async def _invoke(
         self, transport: Transport, call: Invocation, deadlines: Deadlines
     ) -> Response:
-        project, members = (
-            await self._project_path(deadlines),
-            call.leave_first_party(OLDEST_VERSION),
-        )
+        project = await self._project_path(deadlines)
+        members = call.leave_first_party(OLDEST_VERSION)
         if call.is_count:
             betas = split_betas(call.headers.pop("anthropic-beta", ""))
             if taken := self.hosting.for_counting(betas):
                 call.headers["anthropic-beta"] = ",".join(taken)
-            action, body = (
-                "count-tokens:rawPredict",
-                call.envelope.changed(members | {"model": call.model_id}),
-            )
+            action = "count-tokens:rawPredict"
+            body = call.envelope.changed(members | {"model": call.model_id})
         else:
             method = "streamRawPredict" if call.is_stream else "rawPredict"
             action = f"{segment(call.model_id, '@')}:{method}"

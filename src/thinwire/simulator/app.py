@@ -72,10 +72,8 @@ class Simulator:
         batch_s: float = 0,
         clock: Callable[[], float] = time.time,
     ) -> None:
-        hosting, keys = (
-            find_hosting(platform),
-            {api_keys} if isinstance(api_keys, str) else api_keys,
-        )
+        hosting = find_hosting(platform)
+        keys = {api_keys} if isinstance(api_keys, str) else api_keys
         self._front = FRONTS[platform](hosting, keys, aws_keys)
         self._respond = respond
         self._clock = clock

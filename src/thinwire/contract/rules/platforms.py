@@ -82,7 +82,8 @@ def refused_beta(view: View) -> Iterator[Fault]:
     """
     assert view.hosting
     for beta in view.betas or ():
-        if (theirs := view.hosting.betas.get(beta, True)) is not True:
+        if view.hosting.refuses_beta(beta):
+            theirs = view.hosting.betas[beta]
             help = f"send `{theirs}` in its place" if theirs else "leave it out"
             yield Fault((), f"{view.hosting.title} refuses the beta `{shown(beta)}`", help)
 

@@ -24,7 +24,7 @@ from thinwire.gateway.offload import (
 )
 from thinwire.gateway.server.arrival import Arrival
 from thinwire.gateway.server.refusal import Refused, busy
-from thinwire.protocol.api import OLDEST_VERSION, split_betas
+from thinwire.protocol.api import OLDEST_VERSION
 
 _INLINE_BYTES: Final = 1024 * 1024
 """Parsing can't be interrupted, so a larger body is not even tried here."""
@@ -40,7 +40,7 @@ _Result = tuple[Inspection, bytes | None]
 
 def terms_of_arrival(arrival: Arrival, endpoint: Endpoint) -> Terms:
     version = arrival.all_values(b"anthropic-version") or OLDEST_VERSION
-    return Terms(version, split_betas(arrival.all_values(b"anthropic-beta")), endpoint)
+    return Terms(version, arrival.betas, endpoint)
 
 
 def _chooser(arrival: Arrival, key: ServiceKey, naming: Naming) -> Chooser:

@@ -19,7 +19,7 @@ def line_of(outcome: Outcome) -> JSONObject:
     """Nothing that the caller typed is in it but the ids of a model and of betas."""
     arrival, inspection, cost = outcome.arrival, outcome.inspection, outcome.charge.cost
     attempts, meter = outcome.attempts, outcome.attempts.meter
-    model, asked = meter.leg.model or inspection.model, inspection.choice.asked or inspection.model
+    model, asked = outcome.model, inspection.choice.asked or inspection.model
     elapsed_s = time.monotonic() - arrival.started_s
     return {
         "audit_version": AUDIT_VERSION,

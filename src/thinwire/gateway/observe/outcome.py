@@ -29,3 +29,8 @@ class Outcome(msgspec.Struct, frozen=True):
     @property
     def key_name(self) -> str | None:
         return self.caller.key.name if self.caller and self.caller.key else None
+
+    @property
+    def model(self) -> str:
+        """The real one that the request went to, or would have gone to."""
+        return self.attempts.meter.leg.model or self.inspection.model

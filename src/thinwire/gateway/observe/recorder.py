@@ -40,7 +40,7 @@ class Recorder:
     ) -> None:
         key, inspection, cost = outcome.key_name or "", outcome.inspection, outcome.charge.cost
         upstream, meter = outcome.attempts.upstream, outcome.attempts.meter
-        asked = meter.leg.model or inspection.model
+        asked = outcome.model
         label = config.model_label(meter.model, asked)
         self._metrics.finished(key, label, outcome.ending, cost)
         if inspection.findings:

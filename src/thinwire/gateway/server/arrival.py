@@ -8,6 +8,7 @@ from starlette.types import Scope as ASGIScope
 
 from thinwire.gateway.server.routes import Route, find_route
 from thinwire.http.headers import RawHeaders
+from thinwire.protocol.api import split_betas
 
 
 class Arrival(msgspec.Struct, frozen=True):
@@ -32,6 +33,10 @@ class Arrival(msgspec.Struct, frozen=True):
         """The file, the batch or the model that the path names, if any."""
         steps = self.path.removeprefix(b"/v1/messages").removeprefix(b"/v1").split(b"/")
         return steps[2].decode() if len(steps) > 2 else ""
+
+    @property
+    def betas(self) -> tuple[str, ...]:
+        return split_betas(self.all_values(b"anthropic-beta"))
 
     def all_values(self, name: bytes) -> str:
         """Every value of a header that may be repeated, with commas between them."""

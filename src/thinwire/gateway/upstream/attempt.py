@@ -23,7 +23,6 @@ _MAX_OPENING_BYTES: Final = 256 * 1024
 class Answer(msgspec.Struct, frozen=True):
     """An upstream's response: a whole body, a stream, or else a download."""
 
-    upstream: str
     response: Response
     deadlines: Deadlines
     meter: Meter
@@ -95,7 +94,7 @@ async def attempt(
             body = await read_all(response, limit)
         if body is not None:
             response.close()
-        return Answer(upstream.name, response, deadlines, meter, body, framer, opening)
+        return Answer(response, deadlines, meter, body, framer, opening)
     except BaseException as error:
         if response is not None:
             response.close()

@@ -18,7 +18,6 @@ from thinwire.contract.wording import shown
 from thinwire.gateway.server.arrival import Arrival
 from thinwire.models.hosting import Feature, Hosting
 from thinwire.platforms.replies import message_in
-from thinwire.protocol.api import split_betas
 from thinwire.protocol.envelope import edited
 
 _FAST: Final = "fast-mode-"
@@ -58,10 +57,6 @@ class Bridged(msgspec.Struct, frozen=True):
 
     def __repr__(self) -> str:
         return f"Bridged({self.changes})"
-
-
-def betas_of(arrival: Arrival) -> tuple[str, ...]:
-    return split_betas(arrival.all_values(b"anthropic-beta"))
 
 
 def bridged_features(arrival: Arrival) -> set[Feature]:

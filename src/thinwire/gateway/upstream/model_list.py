@@ -24,7 +24,7 @@ def applies(admitted: Admitted, config: ActiveConfig) -> bool:
     if admitted.route.name != "models":
         return False
     is_scoped = admitted.key.model_pattern is not None
-    has_clouds = any("model list" in each.platform.hosting.may_lack for each in config.upstreams)
+    has_clouds = any(not each.platform.hosting.has_model_list for each in config.upstreams)
     return is_scoped or has_clouds or bool(config.settings.aliases)
 
 

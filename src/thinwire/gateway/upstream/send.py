@@ -17,7 +17,7 @@ from thinwire.gateway.log import log
 from thinwire.gateway.upstream.attempt import Answer, Unreachable, attempt
 from thinwire.gateway.upstream.attempts import Attempts
 from thinwire.gateway.upstream.breaker import Breakers
-from thinwire.gateway.upstream.bridge import Lessons, betas_of, bridge, lesson_from
+from thinwire.gateway.upstream.bridge import Lessons, bridge, lesson_from
 from thinwire.gateway.upstream.errand import Errand, Itinerary, lane_of
 from thinwire.gateway.upstream.outgoing import request_for
 from thinwire.gateway.upstream.retry_budget import RetryBudget
@@ -123,11 +123,8 @@ class Sender:
         if upstream.settings.platform == FIRST_PARTY:
             attempts.begin(Meter(way.leg), changes)
             return await send(body)
-        hosting, betas, route = (
-            upstream.platform.hosting,
-            betas_of(admitted.arrival),
-            admitted.route.name,
-        )
+        hosting, route = upstream.platform.hosting, admitted.route.name
+        betas = admitted.arrival.betas
         case = upstream.name, way.leg.model, route, admitted.key.name, hash(betas)
         lesson = recalled = self._lessons.recall(case)
         for _ in range(_MOST_LESSONS + 1):
@@ -149,7 +146,7 @@ class Sender:
         if errand.admitted.route.makes and answer.status == 200:
             with suppress(ValueError, RecursionError):
                 made = msgspec.json.decode(answer.body or b"", type=dict)
-                await self._memory.learn_owner(str(made.get("id")), answer.upstream)
+                await self._memory.learn_owner(str(made.get("id")), answer.meter.leg.upstream)
 
     def _transport_to(self, upstream: ActiveUpstream) -> Transport:
         """They are kept by address, so that a reload of the config keeps its connections."""

@@ -16,13 +16,14 @@ from thinwire.models.ids import name_and_date, profile_and_base
 from thinwire.platforms import eventstream
 from thinwire.platforms.base import merged
 from thinwire.platforms.bedrock import OLDEST_VERSION
+from thinwire.platforms.cloud import COUNTING, MESSAGES
 from thinwire.platforms.credentials import sigv4
 from thinwire.protocol import api
 from thinwire.protocol.errors import status_error
 from thinwire.protocol.headers import ResponseInfo
 from thinwire.protocol.sse import parse_frames
 from thinwire.simulator.endpoints import Received, Rejection, Unwrapped, json_object, json_response
-from thinwire.simulator.fronts.base import COUNTING, MESSAGES, Front, Handler, Served
+from thinwire.simulator.fronts.base import Front, Handler, Served
 from thinwire.simulator.playback import Playback
 
 USUAL_SECRET: Final = "simulated"
@@ -155,9 +156,7 @@ class BedrockFront(_SigningFront):
             or self.hosting.version_for(model, version) != version
         ):
             raise Rejection(400, "Invalid API version")
-        if not isinstance(betas, list) or any(
-            self.hosting.betas.get(str(b), True) is not True for b in betas
-        ):
+        if not isinstance(betas, list) or any(self.hosting.refuses_beta(str(b)) for b in betas):
             raise Rejection(400, "invalid beta flag")
         request.pop("user_profile_id", None)
         request["model"] = model

@@ -2,20 +2,19 @@
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import ClassVar, Final
+from typing import ClassVar
 
 from starlette.responses import Response
 
 from thinwire.models.catalogue import catalogue
 from thinwire.models.hosting import Hosting
+from thinwire.platforms.cloud import COUNTING, MESSAGES
 from thinwire.protocol.api import VERSIONS
 from thinwire.simulator.endpoints import Received, Rejection, Unwrapped, json_object
 
 Handler = Callable[..., Response]
 Served = tuple[str, str, Handler]
 """Methods, a path, and what answers there."""
-MESSAGES, COUNTING = "/v1/messages", "/v1/messages/count_tokens"
-_ROUTES_OF_FEATURE: Final = {"batches": "/v1/messages/batches", "files": "/v1/files"}
 
 
 @dataclass
@@ -29,10 +28,9 @@ class Front:
 
     def routes(self, api: Sequence[Served]) -> Iterator[Served]:
         """Its own, given the first party's."""
-        absent = [path for name, path in _ROUTES_OF_FEATURE.items() if name in self.hosting.lacks]
-        absent += ["/v1/models"] * ("model list" in self.hosting.may_lack)
         for methods, path, handler in api:
-            if not path.startswith(tuple(absent)):
+            is_unlisted = path.startswith("/v1/models") and not self.hosting.has_model_list
+            if not (is_unlisted or self.hosting.lacked_at(path)):
                 yield methods, self.prefix + path, self._in_place(handler, path)
 
     def authenticate(self, call: Received, target: str) -> None:
@@ -51,7 +49,7 @@ class Front:
 
     def label(self, response: Response, call: Received) -> None:
         response.headers.setdefault(self.request_id_header, call.request_id)
-        if "model list" in self.hosting.may_lack:  # a cloud that runs the models itself
+        if not self.hosting.has_model_list:  # a cloud that runs the models itself
             for name in [name for name in response.headers if name.startswith("anthropic-")]:
                 del response.headers[name]
 
@@ -63,7 +61,7 @@ class Front:
         raise Rejection(404, f"model: {model_id}")
 
     def refuse_betas(self, betas: Sequence[str]) -> None:
-        if refused := [beta for beta in betas if self.hosting.betas.get(beta, True) is not True]:
+        if refused := [beta for beta in betas if self.hosting.refuses_beta(beta)]:
             raise unexpected_betas(refused)
 
     def _in_place(self, handler: Handler, path: str) -> Handler:
@@ -75,7 +73,7 @@ class Front:
             if call.version not in VERSIONS:
                 raise Rejection(400, f'anthropic-version: "{call.version}" is not a valid version')
             self.refuse_betas(call.betas)
-            if path in (MESSAGES, COUNTING) and "model list" in self.hosting.may_lack:
+            if path in (MESSAGES, COUNTING) and not self.hosting.has_model_list:
                 request = json_object(call)
                 request["model"] = self.model_named(request.get("model"))
                 call.unwrapped = Unwrapped(request, call.version, call.betas)

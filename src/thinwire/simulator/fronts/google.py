@@ -8,18 +8,11 @@ from starlette.responses import Response
 
 from thinwire.models.hosting import NEWER
 from thinwire.models.ids import is_from
+from thinwire.platforms.cloud import COUNTING, MESSAGES
 from thinwire.platforms.vertex import HOSTS, OLDEST_VERSION
 from thinwire.protocol import api
 from thinwire.simulator.endpoints import Received, Rejection, Unwrapped, json_object, json_response
-from thinwire.simulator.fronts.base import (
-    COUNTING,
-    MESSAGES,
-    Front,
-    Handler,
-    Served,
-    bearer_token,
-    unexpected_betas,
-)
+from thinwire.simulator.fronts.base import Front, Handler, Served, bearer_token, unexpected_betas
 
 _PLACE: Final = "/v1/projects/{project}/locations/{location}"
 _GOOGLES_OWN: Final = {
