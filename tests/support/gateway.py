@@ -75,7 +75,9 @@ class Gateway:
                 self.process.wait(15)
             finally:
                 self.process.kill()
-            assert "Traceback" not in self.log.read_text()
+            # A gateway that many tests share is stopped with the last, which may be blameless.
+            before, found, after = self.log.read_text().partition("Traceback")
+            assert not found, f"{self.log} has:\n{before[-200:]}{found}{after[:2000]}"
 
     def send(self, body=None, path="/v1/messages", headers=None, method="POST", **options):
         """A header set to `None` is left out."""
