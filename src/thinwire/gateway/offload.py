@@ -5,6 +5,7 @@ same interpreter lock. So work whose cost a caller chooses gets a short allowanc
 done in another process if it needs more. The size of a body does not tell which it will be.
 """
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -42,6 +43,18 @@ def run_within(cpu_s: float, work: Callable[..., T], *arguments: Any) -> T:
         return work(*arguments)
     finally:
         signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+
+
+def run_briefly(cpu_s: float, work: Callable[..., T], *arguments: Any) -> T:
+    """`run_within`, for the worker itself, where the garbage is that of other requests.
+
+    None is collected meanwhile, since the stop could land in a finalizer and cut it short.
+    """
+    gc.disable()
+    try:
+        return run_within(cpu_s, work, *arguments)
+    finally:
+        gc.enable()
 
 
 def allow_time_limits() -> None:

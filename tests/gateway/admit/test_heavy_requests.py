@@ -1,6 +1,8 @@
 """No caller's request holds up the others. These assert the order of events, not their speed."""
 
 import json
+import subprocess
+import sys
 
 import psutil
 import pytest
@@ -82,3 +84,37 @@ def test_a_helper_that_dies_fails_one_request_and_is_replaced(new_gateway, upstr
             helper.kill()
         assert connection.recv(12).endswith(b"529")
     assert gateway.send(wire.request("x" * 2_000_000)).status == 200
+
+
+GARBAGE_AND_A_TIME_LIMIT = """
+import gc, time
+from thinwire.gateway.offload import OutOfTime, allow_time_limits, run_briefly
+
+class Garbage:
+    def __del__(self):
+        end_s = time.process_time() + 0.2
+        while time.process_time() < end_s:
+            sum(range(10_000))
+        print("cleaned up")
+
+def work():
+    kept = []
+    while True:
+        kept.append([])
+
+allow_time_limits()
+gc.collect()
+garbage = Garbage()
+garbage.cycle, garbage = garbage, None
+try:
+    run_briefly(0.02, work)
+except OutOfTime:
+    gc.collect()
+    print("stopped", gc.isenabled())
+"""
+
+
+def test_a_time_limit_never_cuts_the_clean_up_of_another_request():
+    command = [sys.executable, "-c", GARBAGE_AND_A_TIME_LIMIT]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=60)
+    assert (done.stdout, done.stderr) == ("cleaned up\nstopped True\n", "")

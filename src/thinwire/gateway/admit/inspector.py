@@ -20,7 +20,7 @@ from thinwire.gateway.offload import (
     Helpers,
     OutOfTime,
     allow_time_limits,
-    run_within,
+    run_briefly,
 )
 from thinwire.gateway.server.arrival import Arrival
 from thinwire.gateway.server.refusal import Refused, busy
@@ -77,7 +77,7 @@ class Inspector:
                 async with self._turns[key.name]:
                     await asyncio.sleep(_INLINE_CPU_S / 10)
             with suppress(OutOfTime):
-                inspection, repaired = run_within(_INLINE_CPU_S, inspect_body, *job)
+                inspection, repaired = run_briefly(_INLINE_CPU_S, inspect_body, *job)
                 return inspection, repaired or body
         self._slow[key.name] += 1
         try:
