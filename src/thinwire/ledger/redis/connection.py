@@ -8,9 +8,10 @@ from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 import redis.asyncio as redis
 from redis.asyncio.connection import parse_url
 from redis.asyncio.retry import Retry
+from redis.asyncio.sentinel import MasterNotFoundError
 from redis.backoff import NoBackoff
 from redis.exceptions import ConnectionError as RedisConnectionError
-from redis.exceptions import ReadOnlyError, RedisClusterException, RedisError, ResponseError
+from redis.exceptions import ReadOnlyError, RedisClusterException, ResponseError
 
 from thinwire.ledger.errors import LedgerError, LedgerUnavailable
 
@@ -19,6 +20,10 @@ _CONNECTIONS: Final = 16
 _SENTINEL_PORT: Final = 26_379
 _SENTINEL_TIMEOUT_S: Final = 0.4
 """Short enough that the next Sentinel is asked within `_TIMEOUT_S`."""
+_NO_MASTER: Final = (
+    "Redis failed: no Sentinel named a master. "
+    "Check their addresses, their password and the master's name."
+)
 _EXAMPLES: Final = {
     "sentinel": "redis+sentinel://host:26379,other:26379/MASTER_NAME/0",
     "cluster": "redis+cluster://host:6379",
@@ -41,6 +46,8 @@ class RedisLink:
             else:
                 plain: Any = redis.RedisCluster if kind else redis.Redis
                 self.client = plain.from_url(f"{scheme}://{rest}", **options)
+            if kind != "cluster":  # which has already refused any option that it doesn't know
+                self.client.connection_pool.make_connection()
         except (ValueError, TypeError, RedisClusterException):
             raise LedgerError(f"`ledger` must be a URL such as {_EXAMPLES[kind]}.") from None
         self._turns = asyncio.Semaphore(_CONNECTIONS)
@@ -54,7 +61,9 @@ class RedisLink:
                     if pool := getattr(self.client, "connection_pool", None):
                         await pool.disconnect(inuse_connections=False)
                     raise
-        except (RedisError, RedisClusterException, OSError) as error:
+        except MasterNotFoundError:  # whose text can quote a password
+            raise LedgerUnavailable(_NO_MASTER) from None
+        except Exception as error:  # redis-py lets out a RuntimeError, say, for a reset connection
             cause = str(error).rstrip(".") or "no answer"
             raise LedgerUnavailable(f"Redis failed: {cause}.") from None
 
