@@ -13,7 +13,7 @@ from thinwire.gateway.admit.permissions import admit, permitted_route
 from thinwire.gateway.billing.bookkeeper import Bookkeeper
 from thinwire.gateway.billing.hold import take_hold
 from thinwire.gateway.billing.memory import NOTHING_KNOWN, Memory
-from thinwire.gateway.billing.meter import Meter
+from thinwire.gateway.billing.meter import Leg, Meter
 from thinwire.gateway.billing.settle import NO_CHARGE, charge_for, settle
 from thinwire.gateway.config.watcher import ConfigWatcher
 from thinwire.gateway.identity.identify import identify, verify
@@ -150,10 +150,15 @@ async def test_no_record_shows_a_secret_or_can_be_changed(watcher):
             setattr(each, each.__struct_fields__[0], None)
 
 
+def hold_for(record, watcher, bookkeeper):
+    legs = [Leg(model=record.inspection.model)]
+    return take_hold(record, watcher.current, bookkeeper, NOTHING_KNOWN, legs)
+
+
 async def test_a_hold_is_taken_on_the_key_and_the_total_and_swapped_for_the_cost(
     watcher, bookkeeper
 ):
-    held = await take_hold(await admitted(watcher), watcher.current, bookkeeper)
+    held = await hold_for(await admitted(watcher), watcher, bookkeeper)
     scopes, day = ("bot", TOTAL), periods_of(held.hold.started_s).day
     on_hold = Balance(held_tokens=1150, held_nanousd=3_100_000)
     assert await bookkeeper.ledger.balances(scopes, day) == dict.fromkeys(scopes, on_hold)
@@ -169,7 +174,7 @@ async def test_a_hold_is_taken_on_the_key_and_the_total_and_swapped_for_the_cost
 async def test_a_hold_that_can_never_fit_is_refused(watcher, bookkeeper):
     record = await admitted(watcher, wire.request(max_tokens=100_000))
     with pytest.raises(Refused) as caught:
-        await take_hold(record, watcher.current, bookkeeper)
+        await hold_for(record, watcher, bookkeeper)
     assert (caught.value.status, caught.value.reason) == (429, "budget")
 
 

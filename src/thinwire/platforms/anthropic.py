@@ -24,7 +24,7 @@ class FirstParty(Platform):
     remedy = f"Set ANTHROPIC_API_KEY or, for workload identity federation, {federation.VARIABLES}."
 
     def require_credential(self, headers: Mapping[str, str]) -> None:
-        if "authorization" not in headers and "x-api-key" not in headers and not self.credential:
+        if not (self.credential or any(name in headers for name in self.overriding_headers)):
             raise AnthropicError("There is no API key: pass api_key, or set ANTHROPIC_API_KEY.")
 
     def send(

@@ -12,7 +12,7 @@ def first_of(*variables: str) -> str | None:
 
 
 def base_url() -> str | None:
-    return os.environ.get("ANTHROPIC_BASE_URL") or None
+    return first_of("ANTHROPIC_BASE_URL")
 
 
 def api_key() -> str:

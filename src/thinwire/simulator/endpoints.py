@@ -73,10 +73,15 @@ class Rejection(Exception):
         self.headers = headers or {}
         self.error_code = error_code
 
-    def body(self, request_id: str | None) -> JSONObject:
-        # The message can quote the request, and that can hold half a surrogate pair.
-        message = str(self).encode(errors="backslashreplace").decode()
-        body = error_body(self.status, message, request_id=request_id, error_code=self.error_code)
+    @property
+    def message(self) -> str:
+        """It can quote the request, and that can hold half a surrogate pair."""
+        return str(self).encode(errors="backslashreplace").decode()
+
+    def body(self, request_id: str) -> JSONObject:
+        body = error_body(
+            self.status, self.message, request_id=request_id, error_code=self.error_code
+        )
         return {"error": body["error"]} if self.status == 413 else body  # as the API does
 
     def response(self, request_id: str) -> Response:

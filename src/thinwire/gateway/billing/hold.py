@@ -9,7 +9,7 @@ import msgspec
 
 from thinwire.gateway.admit.permissions import Admitted
 from thinwire.gateway.billing.bookkeeper import Bookkeeper
-from thinwire.gateway.billing.memory import NOTHING_KNOWN, Known
+from thinwire.gateway.billing.memory import Known
 from thinwire.gateway.billing.meter import Leg
 from thinwire.gateway.billing.refusals import refusal_for
 from thinwire.gateway.billing.sizing import Sizing, size_up_any
@@ -35,16 +35,14 @@ async def take_hold(
     admitted: Admitted,
     config: ActiveConfig,
     bookkeeper: Bookkeeper,
-    known: Known = NOTHING_KNOWN,
-    legs: Sequence[Leg] = (),
+    known: Known,
+    legs: Sequence[Leg],
 ) -> Held | None:
     """`None` for a route that costs nothing. Raises `Refused`."""
     if not admitted.route.is_metered:
         return None
     key, inspection, budgets = admitted.key, admitted.inspection, config.settings.budgets
-    sizing = size_up_any(
-        legs or [Leg(model=inspection.model)], inspection, known, config.prices, budgets
-    )
+    sizing = size_up_any(legs, inspection, known, config.prices, budgets)
     hold = Hold(
         id=admitted.arrival.id,
         scopes=key.scopes,

@@ -9,7 +9,7 @@ if args.is_lapse and not (due_s and tonumber(due_s) <= now) then return end
 local kept = stored and not args.is_lapse and cjson.decode(stored)
 if kept then hold.started_s = kept.started_s end
 
--- `sign` is -1 to take a booking back, and `frees` is 1 to free the hold. A share with no spend has it all.
+-- `sign` is -1 to take a booking back, and `frees` is 1 to free the hold.
 local function book(shares, spend, sign, frees)
   local tokens = spend.input_tokens + spend.output_tokens
     + spend.cache_creation_input_tokens + spend.cache_read_input_tokens
@@ -17,7 +17,7 @@ local function book(shares, spend, sign, frees)
   for _, share in ipairs(shares) do
     local row = ' {"key":' .. cjson.encode(hold.key) .. ',"model":' .. cjson.encode(share.model)
       .. (share.upstream == '' and '' or ',"upstream":' .. cjson.encode(share.upstream)) .. '}'
-    for name, amount in pairs(share.spend or spend) do
+    for name, amount in pairs(share.spend) do
       if amount ~= 0 then
         local text = string.format('%.0f', sign * amount)
         redis.call('HINCRBY', DAY_USAGE, name .. row, text)
@@ -30,7 +30,7 @@ end
 if redis.call('ZREM', LAPSED, hold.id) == 1 then
   local lapse, output = args.lapse, kept and kept.lapsed_output
   if output then lapse.output_tokens, lapse.nanousd = output.tokens, lapse.nanousd + output.nanousd end
-  book({{model = hold.model, upstream = ''}}, lapse, -1, 0)
+  book({{model = hold.model, upstream = '', spend = lapse}}, lapse, -1, 0)
 end
 book(args.shares, args.spend, 1, redis.call('ZREM', LEASES, hold.id))
 for _, rate in ipairs(stored and args.rates or {}) do

@@ -108,7 +108,7 @@ class BedrockFront(_SigningFront):
         if rejection.status == 401:
             kind = "UnrecognizedClientException"
         headers = {"x-amzn-errortype": rejection.headers.get("x-amzn-errortype", kind)}
-        message = rejection.body(None)["error"]["message"]
+        message = rejection.message
         if message.startswith("prompt is too long"):
             message = "Input is too long for requested model."
         return json_response({"message": message}, headers, status)

@@ -18,7 +18,7 @@ class FoundryFront(Front):
     def refusal(self, rejection: Rejection, call: Received) -> Response:
         if (code := _CODE_OF_STATUS.get(rejection.status)) is None:
             return super().refusal(rejection, call)
-        message = rejection.body(None)["error"]["message"]
+        message = rejection.message
         if wait_s := rejection.headers.get("retry-after"):
             message += f" Please wait {wait_s} seconds before retrying."
         return json_response({"error": {"code": code, "message": message}}, None, rejection.status)

@@ -48,7 +48,7 @@ class VertexFront(GoogleFront):
     def refusal(self, rejection: Rejection, call: Received) -> Response:
         if (status := rejection.status) not in _GOOGLES_OWN:
             return super().refusal(rejection, call)
-        message = rejection.body(None)["error"]["message"]
+        message = rejection.message
         body = {"error": {"code": status, "message": message, "status": _GOOGLES_OWN[status]}}
         return json_response(
             [body] if call.path.endswith(":streamRawPredict") else body, None, status
