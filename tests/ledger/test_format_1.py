@@ -61,7 +61,7 @@ def new_hold(tokens=1):
 
 async def test_every_row_is_as_that_release_reported_it(stored, ledger):
     reported = stored.reports["by key, model and day"]
-    expected = [(r["day"], r["key"], r["model"], spend_of(r), "") for r in reported]
+    expected = [(r["day"], r["key"], r["model"], spend_of(r), "", "", ()) for r in reported]
     assert len(expected) == 3
     assert await ledger.rows([stored.periods.day]) == expected
     (hourly,) = await ledger.rows([stored.periods.hour])

@@ -27,6 +27,7 @@ from thinwire.ledger.records import (
     Share,
     Spend,
 )
+from thinwire.ledger.shelves import Shelf
 
 pytestmark = pytest.mark.anyio
 CAPS = caps_of("a key", Limits(tokens_per_day=1000, usd_per_month=1))
@@ -357,3 +358,39 @@ async def test_old_counts_are_forgotten(ledger, ledger_url, clock):
         clock.now += days * 86_400
         await ledger.maintain()
         assert await ledger.counts("topic", "2027-02-28") == kept
+
+
+async def test_rows_keep_the_team_and_labels_of_their_time_even_for_a_lapse(ledger, clock):
+    payers = [("", ()), ("a/b é", (("cc", "1"), ("x", '"'))), ("other", ())]
+    for number, (team, labels) in enumerate(payers):
+        held = await ledger.reserve(replace(hold(str(number)), team=team, labels=labels), ())
+        await ledger.settle(settlement_of(held, (), "m", SPEND, upstream="up"))
+    await ledger.reserve(replace(hold("dead"), team="other"), ())
+    clock.now += 31
+    await ledger.maintain()
+    found = {
+        (r.team, r.labels, r.upstream): r.spend.nanousd for r in await ledger.rows(["2027-02-28"])
+    }
+    assert found == {(*payer, "up"): 500 for payer in payers} | {("other", (), ""): 70}
+
+
+async def test_a_prolonged_hold_outlasts_renewals_and_its_gateway(ledger, clock):
+    await ledger.reserve(hold(), CAPS)
+    await ledger.prolong("h", 1000)
+    await ledger.maintain(["h"])
+    clock.now += 999
+    assert await ledger.maintain() == 0
+    clock.now += 2
+    assert await ledger.maintain() == 1
+
+
+async def test_changes_to_a_shelf_at_once_are_all_kept_and_a_copy_follows(ledger):
+    writer, reader = Shelf(ledger, "numbers", int), Shelf(ledger, "numbers", int)
+    assert (await reader.refresh(), await reader.refresh(), reader.copy) == (True, False, {})
+    await asyncio.gather(
+        *(writer.change("é", lambda old, n=n: (old or 0) + 2**n) for n in range(8))
+    )
+    await Shelf(ledger, "numbers", str).change("later", lambda _: "of another format")
+    assert (await reader.refresh(), reader.copy, reader.unreadable) == (True, {"é": 255}, ["later"])
+    await writer.change("é", lambda _: None)
+    assert (await reader.refresh(), reader.copy, await reader.get("é")) == (True, {}, None)

@@ -1,12 +1,12 @@
 """Holds, spend and rate limits, by scope: one interface, on SQLite or Redis.
 
-A *scope* is anything that can have limits, such as a key or the total. A request reserves its worst
+A *scope* is anything that can have limits, such as a key or a team. A request reserves its worst
 case as a *hold* on all of its scopes, and later *settles* at what it really cost. Holds are kept
 apart from spend. Each has a *lease*, which its gateway renews. If the gateway dies the hold
 *lapses*, at an estimate, and a settlement that comes late replaces that estimate. A settled
 id is remembered until the gateway confirms that it has heard so, so a retry never counts twice.
-A ledger also keeps *notes*: small facts that its gateways share for a while, and *counts*: how
-often something happened on each recent day.
+A ledger also keeps *notes*: small facts that its gateways share for a while; *counts*: how often
+something happened on each recent day; and *shelves* of entries that last, such as stored keys.
 
 limits.py     the kinds of limit, and how much of one a request needs
 periods.py    hours, days and months
@@ -14,6 +14,7 @@ records.py    what goes in and what comes out
 errors.py     what a ledger raises
 base.py       the `Ledger` interface
 standing.py   how full each budget is
+shelves.py    reads and changes a shelf, and keeps a copy of it
 sqlite/       the store for one machine
 redis/        the store that replicas share
 format_1.py   reads what the first release stored

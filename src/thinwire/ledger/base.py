@@ -55,6 +55,10 @@ class Ledger(ABC):
         """Free the hold, if there is one, and add the spend. A repeat changes nothing."""
 
     @abstractmethod
+    async def prolong(self, hold_id: str, lease_s: float) -> None:
+        """Keep an open hold for this long from now, whether or not anyone renews it."""
+
+    @abstractmethod
     async def rows(self, periods: Sequence[str]) -> list[Row]:
         """What was spent in these days or hours."""
 
@@ -81,6 +85,19 @@ class Ledger(ABC):
     @abstractmethod
     async def recall(self, names: Sequence[str]) -> dict[str, str]:
         """The values of those notes that are still kept."""
+
+    @abstractmethod
+    async def entries(self, shelf: str, name: str | None = None) -> dict[str, str]:
+        """All that a shelf has, or only the entry with this name."""
+
+    @abstractmethod
+    async def swap(
+        self, shelf: str, name: str, old: str | None, new: str | None, note: LedgerNote
+    ) -> bool:
+        """If the entry is `old`, make it `new` and keep the note. True if it is now `new`.
+
+        `None` stands for no entry. Use it through `shelves.py`.
+        """
 
     @abstractmethod
     async def add_counts(self, writer: str, number: int, counts: Sequence[DailyCount]) -> None:

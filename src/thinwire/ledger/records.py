@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import reduce
-from typing import Final, NamedTuple
+from typing import Final, Literal, NamedTuple
 
 import msgspec
 
@@ -13,6 +13,29 @@ REMEMBER_S: Final = 7 * 86_400
 """How long a lapsed hold, or a settlement that was never confirmed, is remembered."""
 COUNTED_DAYS: Final = 31
 """How long a day's counts are kept."""
+FOR_GOOD_S: Final = 100 * 365 * 86_400
+_TEAM: Final = "team\t"
+
+TeamLabels = tuple[tuple[str, str], ...]
+"""Names and values, in the order of the names."""
+
+
+def team_scope(team: str) -> str:
+    """A key's scope is its name, which is printable. So no key can be mistaken for a team."""
+    return _TEAM + team
+
+
+def kind_of(scope: str) -> Literal["key", "team", "total"]:
+    return "total" if scope == TOTAL else "team" if scope.startswith(_TEAM) else "key"
+
+
+def name_of(scope: str) -> str:
+    return scope.removeprefix(_TEAM)
+
+
+def shown_scope(scope: str) -> str:
+    """For a list that has keys in it too: a team is `team:NAME`."""
+    return scope.replace("\t", ":")
 
 
 class Amount(msgspec.Struct, frozen=True):
@@ -34,18 +57,14 @@ class Pace(msgspec.Struct, frozen=True):
 class Hold(msgspec.Struct, frozen=True, omit_defaults=True):
     id: str
     scopes: tuple[str, ...]
-    """Whose balances it counts against. It is granted on all of them, or on none.
-
-    A key's scope is its name, and the total's is `TOTAL`. A key may have any printable name, so a
-    scope of any other kind is its kind, a tab and its name, which no key can be mistaken for.
-    """
+    """Whose balances it counts against. It is granted on all of them, or on none."""
     # The row that reports show it in, unless its settlement names another model.
     key: str
     model: str
     # The request's worst case, which is what is held but on the scopes in `lighter`.
     tokens: int
     nanousd: int
-    # A middling estimate of its input, which it is charged if it lapses.
+    # A middling estimate of its input, or of all of a batch, which it is charged if it lapses.
     input_tokens: int
     input_nanousd: int
     started_s: float = 0
@@ -55,6 +74,9 @@ class Hold(msgspec.Struct, frozen=True, omit_defaults=True):
     pace: Pace | None = None
     lapsed_output: Amount | None = None
     """What it was charged beside its input when it lapsed. A late settlement takes that back."""
+    # Who pays, as it was when the request began.
+    team: str = ""
+    labels: TeamLabels = ()
 
     def held_on(self, scope: str) -> "Amount | Hold":
         return self.lighter.get(scope, self)
@@ -148,7 +170,7 @@ class Settlement(msgspec.Struct, frozen=True):
     """What its request has taught us. They are kept in the same step."""
     upstream: str = ""
     late: Sequence[Share] = ()
-    """The parts of `spend` that are for attempts that were given up on."""
+    """The parts of `spend` that have rows of their own: attempts given up on, a batch's models."""
 
     @property
     def shares(self) -> list[Share]:
@@ -170,6 +192,8 @@ class Row(NamedTuple):
     spend: Spend
     upstream: str = ""
     """Empty in an hour's row, for a hold that lapsed, and in what an earlier release wrote."""
+    team: str = ""
+    labels: TeamLabels = ()
 
 
 class Balance(NamedTuple):

@@ -5,7 +5,7 @@ connection.py  the way to the server, and what is done when it fails
 common.lua     the keys, the clock and the calendar
 format_1.lua   keeps in step with what an older release stored, or is still storing
 books.lua      reads and writes balances, rates and notes
-reserve.lua, settle.lua, maintain.lua, balances.lua, raise.lua, remember.lua, count.lua
+reserve.lua, settle.lua, maintain.lua, balances.lua, raise.lua, remember.lua, count.lua, swap.lua
                the scripts. Each runs with the three files above put before it
 
 The keys, after the prefix `{thinwire}:v2:`, are:
@@ -20,6 +20,7 @@ raises         hash: "PERIOD SCOPE" to the nanodollars added to that budget
 counts:TOPIC:DAY
                hash, which Redis expires: `amount` or `last_s`, a space and a count's name, to that
 note:NAME      a note's value, which Redis expires
-usage:PERIOD   hash, for a day or an hour: a field of `Spend`, a space and a JSON object with `key`
-               and `model`, to its amount
+shelf:NAME     hash: each entry's name to its JSON
+usage:PERIOD   hash, for a day or an hour: a field of `Spend`, a space and a JSON object with `key`,
+               `model` and perhaps `upstream`, `team` and `labels`, to its amount
 """

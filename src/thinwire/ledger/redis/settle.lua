@@ -9,6 +9,9 @@ if args.is_lapse and not (due_s and tonumber(due_s) <= now) then return end
 local kept = stored and not args.is_lapse and cjson.decode(stored)
 if kept then hold.started_s = kept.started_s end
 
+local payer = (hold.team == '' and '' or ',"team":' .. cjson.encode(hold.team))
+  .. (#hold.labels == 0 and '' or ',"labels":' .. cjson.encode(hold.labels))
+
 -- `sign` is -1 to take a booking back, and `frees` is 1 to free the hold.
 local function book(shares, spend, sign, frees)
   local tokens = spend.input_tokens + spend.output_tokens
@@ -16,7 +19,7 @@ local function book(shares, spend, sign, frees)
   add_to_balances(hold, sign * tokens, sign * spend.nanousd, -frees)
   for _, share in ipairs(shares) do
     local row = ' {"key":' .. cjson.encode(hold.key) .. ',"model":' .. cjson.encode(share.model)
-      .. (share.upstream == '' and '' or ',"upstream":' .. cjson.encode(share.upstream)) .. '}'
+      .. (share.upstream == '' and '' or ',"upstream":' .. cjson.encode(share.upstream)) .. payer .. '}'
     for name, amount in pairs(share.spend) do
       if amount ~= 0 then
         local text = string.format('%.0f', sign * amount)

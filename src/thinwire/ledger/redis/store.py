@@ -2,7 +2,7 @@
 
 import secrets
 from collections import Counter, defaultdict
-from collections.abc import Awaitable, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Sequence
 from pathlib import Path
 from typing import Any, Final
 
@@ -23,12 +23,24 @@ from thinwire.ledger.records import (
     Row,
     Settlement,
     Spend,
+    TeamLabels,
     lapse_of,
 )
 from thinwire.ledger.redis.connection import RedisLink
 
 PREFIX: Final = f"{{thinwire}}:v{FORMAT_VERSION}:"
 _NOTE: Final = f"{PREFIX}note:"
+_SHELF: Final = f"{PREFIX}shelf:"
+_SCRIPTS: Final = (
+    "reserve",
+    "settle",
+    "maintain",
+    "balances",
+    "raise",
+    "remember",
+    "count",
+    "swap",
+)
 _encode: Final = msgspec.json.Encoder().encode
 
 
@@ -44,6 +56,19 @@ _KEYS: Final = _keys(PREFIX)
 _KEYS_OF_OLD_HOLDS: Final = _keys(format_1.REDIS_PREFIX)
 
 
+class _Place(msgspec.Struct, frozen=True, order=True):
+    """Names a row of a usage hash."""
+
+    key: str
+    model: str
+    upstream: str = ""
+    team: str = ""
+    labels: TeamLabels = ()
+
+
+_decode_place: Final = msgspec.json.Decoder(_Place).decode
+
+
 def _lua(name: str) -> str:
     return Path(__file__).with_name(f"{name}.lua").read_text("utf-8")
 
@@ -56,8 +81,7 @@ class RedisLedger(Ledger):
         prelude = _lua("common") + _lua("format_1") + _lua("books")
         # redis-py loads a script again whenever a restarted server has forgotten it.
         self._scripts = {
-            name: self._redis.register_script(prelude + _lua(name))
-            for name in ("reserve", "settle", "maintain", "balances", "raise", "remember", "count")
+            name: self._redis.register_script(prelude + _lua(name)) for name in _SCRIPTS
         }
 
     async def settle(self, settlement: Settlement) -> None:
@@ -74,6 +98,11 @@ class RedisLedger(Ledger):
             )
         return lapsed + len(dead)
 
+    async def prolong(self, hold_id: str, lease_s: float) -> None:
+        await self._run(
+            "maintain", _KEYS, open_ids=[hold_id], confirmed=(), lease_s=lease_s, limit=0
+        )
+
     async def rows(self, periods: Sequence[str]) -> list[Row]:
         """History in format 1 is read where it lies, and added to ours."""
         rows = []
@@ -82,14 +111,15 @@ class RedisLedger(Ledger):
             old = await self._link.ask(
                 self._redis.hgetall, f"{format_1.REDIS_PREFIX}usage:{period}"
             )
-            spends: defaultdict[tuple[str, str, str], Counter[str]] = defaultdict(Counter)
-            for key, model, upstream, name, amount in _decode_usage(ours):
-                spends[key, model, upstream][name] += amount
+            spends: defaultdict[_Place, Counter[str]] = defaultdict(Counter)
+            for field, stored in ours.items():
+                column, place = field.split(b" ", 1)
+                spends[_decode_place(place)][column.decode()] += int(stored)
             for key, model, name, amount in format_1.decode_redis_usage(old):
-                spends[key, model, ""][name] += amount
+                spends[_Place(key, model)][name] += amount
             rows += [
-                Row(period, key, model, Spend(**spend), upstream)
-                for (key, model, upstream), spend in sorted(spends.items())
+                Row(period, at.key, at.model, Spend(**spend), at.upstream, at.team, at.labels)
+                for at, spend in sorted(spends.items())
             ]
         return rows
 
@@ -121,6 +151,20 @@ class RedisLedger(Ledger):
         return {
             n: value.decode() for n, value in zip(names, found, strict=True) if value is not None
         }
+
+    async def entries(self, shelf: str, name: str | None = None) -> dict[str, str]:
+        if name is None:
+            found = await self._link.ask(self._redis.hgetall, _SHELF + shelf)
+            return {field.decode(): value.decode() for field, value in found.items()}
+        value = await self._link.ask(self._redis.hget, _SHELF + shelf, name)
+        return {} if value is None else {name: value.decode()}
+
+    async def swap(
+        self, shelf: str, name: str, old: str | None, new: str | None, note: LedgerNote
+    ) -> bool:
+        keys: list[bytes | str] = [*_KEYS, _SHELF + shelf, *_note_keys([note])]
+        values = {"name": name, "old": old or False, "new": new or False}
+        return bool(await self._run("swap", keys, **values, notes=_note_values([note])))
 
     async def add_counts(self, writer: str, number: int, counts: Sequence[DailyCount]) -> None:
         hashes: dict[str, int] = {}
@@ -215,11 +259,3 @@ def _note_values(notes: Sequence[LedgerNote]) -> list[dict[str, str]]:
 
 def _milliseconds(seconds: float) -> int:
     return max(round(seconds * 1000), 1)
-
-
-def _decode_usage(stored: Mapping[bytes, bytes]) -> Iterator[tuple[str, str, str, str, int]]:
-    """The key, model, upstream, field of `Spend` and amount, for each entry of a usage hash."""
-    for field, amount in stored.items():
-        name, row = field.split(b" ", 1)
-        names = msgspec.json.decode(row)
-        yield names["key"], names["model"], names.get("upstream", ""), name.decode(), int(amount)

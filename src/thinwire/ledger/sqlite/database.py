@@ -22,7 +22,7 @@ from thinwire.ledger.sqlite.guard import FileGuard, is_damage
 T = TypeVar("T")
 
 _APPLICATION_ID: Final = int.from_bytes(b"thnw")
-_NEWEST_TABLE: Final = "counts"
+_NEWEST_TABLE: Final = "shelves"
 _LOCK_PATIENCE_S: Final = 2.0
 _MOST_LOG_BYTES: Final = 4 * 1024 * 1024
 _LEAST_LOG_BYTES: Final = 64 * 1024

@@ -18,6 +18,7 @@ CREATE TABLE IF NOT EXISTS holds (id TEXT PRIMARY KEY, state TEXT, due_s REAL, h
 
 -- Spend by day, key and model, and by hour for '*'. A period that is a day, a space and an upstream's
 -- name repeats that upstream's part of the day. Earlier releases, which may share the file, never ask for one.
+-- For a team's member that period goes on with a tab, and a JSON array of the team and its labels.
 CREATE TABLE IF NOT EXISTS usage (
     period TEXT, key TEXT, model TEXT,
     requests INTEGER, input_tokens INTEGER, output_tokens INTEGER,
@@ -39,6 +40,9 @@ CREATE INDEX IF NOT EXISTS notes_by_due_s ON notes (due_s);
 CREATE TABLE IF NOT EXISTS counts (
     day TEXT, topic TEXT, name TEXT, amount INTEGER, last_s INTEGER, PRIMARY KEY (day, topic, name)
 ) WITHOUT ROWID;
+
+-- The entries of each `Shelf`.
+CREATE TABLE IF NOT EXISTS shelves (shelf TEXT, name TEXT, value TEXT, PRIMARY KEY (shelf, name)) WITHOUT ROWID;
 
 -- One row, by which guard.py tells this file from another ledger, and from an older copy.
 CREATE TABLE IF NOT EXISTS identity (id TEXT, checkpoints INTEGER);

@@ -25,13 +25,16 @@ from thinwire.ledger.records import (
     Settlement,
     Share,
     Spend,
+    TeamLabels,
     lapse_of,
 )
 from thinwire.ledger.sqlite.database import Database
 
 _encode: Final = msgspec.json.Encoder().encode
 _decode_current_hold: Final = msgspec.json.Decoder(Hold).decode
+_decode_payer: Final = msgspec.json.Decoder(tuple[str, TeamLabels]).decode
 
+_IN_LIST: Final = "IN (SELECT value FROM json_each(?))"
 _BALANCE_COLUMNS: Final = ", ".join(Balance._fields)
 _SPEND_COLUMNS: Final = ", ".join(Spend._fields)
 _READ_BALANCE: Final = f"SELECT {_BALANCE_COLUMNS} FROM meters WHERE period = ? AND scope = ?"
@@ -48,6 +51,7 @@ _ADD_TO_BUCKET: Final = f"""UPDATE buckets SET level = max({_LEVEL} + ?4, 0), up
 _INTO_HOLDS: Final = "INTO holds (id, due_s, state, hold) VALUES (?, ?, ?, ?)"
 _CLOSE_OPEN_HOLD: Final = """UPDATE holds SET state = 'settled', due_s = ?, hold = NULL
     WHERE id = ? AND state = 'open' AND hold = ?"""
+_RENEW: Final = f"UPDATE holds SET due_s = max(due_s, ?) WHERE state = 'open' AND id {_IN_LIST}"
 _READ_RAISE: Final = "SELECT nanousd FROM raises WHERE period = ? AND scope = ?"
 _ADD_NOTE: Final = """INSERT INTO notes (name, value, due_s) VALUES (?1, ?2, ?3 + ?4)
     ON CONFLICT DO UPDATE SET value = excluded.value, due_s = excluded.due_s"""
@@ -60,7 +64,6 @@ _READ_COUNTS: Final = "SELECT name, amount, last_s FROM counts WHERE day = ? AND
 _FORGET_COUNTS: Final = """DELETE FROM counts
     WHERE (day, topic, name) IN (SELECT day, topic, name FROM counts WHERE day < ? LIMIT 1000)"""
 _COUNTED_S: Final = COUNTED_DAYS * 86_400
-_IN_LIST: Final = "IN (SELECT value FROM json_each(?))"
 
 
 def _adding(table: str, keys: tuple[str, ...], amounts: tuple[str, ...], row_count: int) -> str:
@@ -103,6 +106,9 @@ class SQLiteLedger(Ledger):
     ) -> list[tuple[Hold, float]]:
         return await self._database.run(_maintain, open_ids, confirmed, self._now, self._lease_s)
 
+    async def prolong(self, hold_id: str, lease_s: float) -> None:
+        await self._database.run(_renew, [hold_id], self._now() + lease_s)
+
     async def rows(self, periods: Sequence[str]) -> list[Row]:
         rows = []
         for period in periods:  # one at a time, so that a long history never holds up requests
@@ -130,6 +136,14 @@ class SQLiteLedger(Ledger):
         query = f"SELECT name, value FROM notes WHERE name {_IN_LIST} AND due_s > ?"
         values = (_encode(names).decode(), self._now())
         return await self._database.run(lambda db: dict(db.execute(query, values)))
+
+    async def entries(self, shelf: str, name: str | None = None) -> dict[str, str]:
+        return await self._database.run(_entries, shelf, name)
+
+    async def swap(
+        self, shelf: str, name: str, old: str | None, new: str | None, note: LedgerNote
+    ) -> bool:
+        return await self._database.run(_swap, shelf, name, old, new, note, self._now())
 
     async def add_counts(self, writer: str, number: int, counts: Sequence[DailyCount]) -> None:
         await self._database.run(_add_counts, writer, number, counts, self._now())
@@ -163,6 +177,32 @@ def _remember(db: Connection, notes: Sequence[LedgerNote], now_s: float) -> None
     db.executemany(_ADD_NOTE, [(*note, now_s) for note in notes])
 
 
+def _entries(db: Connection, shelf: str, name: str | None) -> dict[str, str]:
+    query = "SELECT name, value FROM shelves WHERE shelf = ?"
+    if name is None:
+        return dict(db.execute(query, (shelf,)))
+    return dict(db.execute(f"{query} AND name = ?", (shelf, name)))
+
+
+def _swap(
+    db: Connection,
+    shelf: str,
+    name: str,
+    old: str | None,
+    new: str | None,
+    note: LedgerNote,
+    now_s: float,
+) -> bool:
+    if (found := _entries(db, shelf, name).get(name)) != old:
+        return found == new
+    if new is None:
+        db.execute("DELETE FROM shelves WHERE shelf = ? AND name = ?", (shelf, name))
+    else:
+        db.execute("REPLACE INTO shelves (shelf, name, value) VALUES (?, ?, ?)", (shelf, name, new))
+    _remember(db, [note], now_s)
+    return True
+
+
 def _add_counts(
     db: Connection, writer: str, number: int, counts: Sequence[DailyCount], now_s: float
 ) -> None:
@@ -177,7 +217,9 @@ def _rows(db: Connection, period: str) -> list[Row]:
     }
     rows = []
     for place, key, model, *amounts in db.execute(_READ_UPSTREAMS, (period,)):
-        rows.append(row := Row(period, key, model, Spend(*amounts), place.partition(" ")[2]))
+        upstream, _, payer = place.partition(" ")[2].partition("\t")
+        team, labels = _decode_payer(payer) if payer else ("", ())
+        rows.append(row := Row(period, key, model, Spend(*amounts), upstream, team, labels))
         rest[key, model] = rest.get((key, model), Spend()).minus(row.spend)
     split = {(row.key, row.model) for row in rows}
     unplaced = (pair for pair in rest.items() if any(pair[1]) or pair[0] not in split)
@@ -259,10 +301,11 @@ def _close_hold(
 def _book(db: Connection, hold: Hold, spend: Spend, shares: list[Share], *, frees: bool) -> None:
     _add_to_balances(db, hold, spend, holds=-frees)
     periods = periods_of(hold.started_s)
+    payer = f"\t{_encode((hold.team, hold.labels)).decode()}" if hold.team else ""
     for model, upstream, part in shares if spend.requests else ():
         rows = [periods.day, hold.key, model, periods.hour, TOTAL, TOTAL]
-        if upstream:
-            rows += f"{periods.day} {upstream}", hold.key, model
+        if upstream or payer:
+            rows += f"{periods.day} {upstream}{payer}", hold.key, model
         db.execute(_ADD_TO_USAGE[len(rows) // 3], (*part, *rows))
 
 
@@ -279,12 +322,15 @@ def _add_to_balances(db: Connection, hold: Hold, spend: Spend, *, holds: int) ->
         db.execute(_adding_to_balances(len(scopes)), values)
 
 
+def _renew(db: Connection, ids: Sequence[str], due_s: float) -> None:
+    db.execute(_RENEW, (due_s, _encode(ids).decode()))
+
+
 def _maintain(
     db: Connection, open_ids: Sequence[str], confirmed: Sequence[str], now: Now, lease_s: float
 ) -> list[tuple[Hold, float]]:
     now_s = now()
-    renewal = (now_s + lease_s, _encode(open_ids).decode())
-    db.execute(f"UPDATE holds SET due_s = ? WHERE state = 'open' AND id {_IN_LIST}", renewal)
+    _renew(db, open_ids, now_s + lease_s)
     forgotten = (_encode(confirmed).decode(),)
     db.execute(f"DELETE FROM holds WHERE state = 'settled' AND id {_IN_LIST}", forgotten)
     db.execute("DELETE FROM holds WHERE state != 'open' AND due_s <= ?", (now_s,))

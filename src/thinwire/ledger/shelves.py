@@ -1,0 +1,70 @@
+"""Entries that are kept until they are deleted, such as stored keys. A *shelf* has one kind.
+
+Every change also writes a note, the shelf's *edition*. So a worker can keep a copy of a whole shelf
+at the cost of reading that one note.
+"""
+
+import asyncio
+import secrets
+import time
+from collections.abc import Callable
+from typing import Generic, TypeVar
+
+import msgspec
+
+from thinwire.ledger.base import Ledger
+from thinwire.ledger.records import FOR_GOOD_S, LedgerNote
+
+T = TypeVar("T")
+
+
+class Shelf(Generic[T]):
+    """Each entry is a `kind`, as JSON. Every method can raise `LedgerUnavailable`."""
+
+    is_loaded = False
+    _edition: str | None = None
+    _asked_s = float("-inf")
+
+    def __init__(self, ledger: Ledger, name: str, kind: type[T]) -> None:
+        self._ledger, self._name, self._decode = ledger, name, msgspec.json.Decoder(kind).decode
+        self._note, self._refreshing = f"edition {name}", asyncio.Lock()
+        self.copy: dict[str, T] = {}
+        """As of the last `refresh`. A change replaces it with another dict."""
+        self.unreadable: list[str] = []
+        """What is left out of `copy`, most likely because a later release wrote it."""
+
+    async def refresh(self, max_age_s: float = 0) -> bool:
+        """True if `copy` has changed. Of those who call at once, most share an answer."""
+        due_s = time.monotonic() - max_age_s
+        async with self._refreshing:
+            if self._asked_s > due_s:
+                return False
+            asked_s = time.monotonic()
+            edition = (await self._ledger.recall([self._note])).get(self._note)
+            if has_changed := edition != self._edition or not self.is_loaded:
+                self._take(await self._ledger.entries(self._name))
+            self._edition, self._asked_s, self.is_loaded = edition, asked_s, True
+            return has_changed
+
+    async def get(self, name: str) -> T | None:
+        """From the ledger itself."""
+        stored = (await self._ledger.entries(self._name, name)).get(name)
+        return self._decode(stored) if stored else None
+
+    async def change(self, name: str, edit: Callable[[T | None], T | None]) -> T | None:
+        """`edit` is called again if another change comes between. `None` stands for no entry."""
+        while True:
+            old = (await self._ledger.entries(self._name, name)).get(name)
+            entry = edit(self._decode(old) if old else None)
+            new = None if entry is None else msgspec.json.encode(entry).decode()
+            note = LedgerNote(self._note, secrets.token_hex(8), FOR_GOOD_S)
+            if await self._ledger.swap(self._name, name, old, new, note):
+                return entry
+
+    def _take(self, stored: dict[str, str]) -> None:
+        self.copy, self.unreadable = {}, []
+        for name, text in stored.items():
+            try:
+                self.copy[name] = self._decode(text)
+            except msgspec.DecodeError:
+                self.unreadable.append(name)
