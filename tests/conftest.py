@@ -14,6 +14,7 @@ from tests.support import clouds
 from tests.support.blocking import Blocking
 from tests.support.environment import seal
 from tests.support.gateway import Gateway
+from tests.support.issuer import Issuer
 from tests.support.redis import RedisServer
 from tests.support.release import release_environment
 from tests.support.upstream import Upstream
@@ -120,6 +121,27 @@ def redis_gateway(tmp_path_factory):
         shared = Gateway(folder, ledger=server.url)
         yield shared
         shared.stop()
+
+
+@pytest.fixture(scope="session")
+def shared_company(tmp_path_factory):
+    from tests.support.company import running_company
+
+    os.environ["AUTHLIB_INSECURE_TRANSPORT"] = "1"  # for the provider, which has no TLS
+    with running_company(tmp_path_factory.mktemp("company")) as company:
+        yield company
+
+
+@pytest.fixture
+def company(shared_company):
+    """Two replicas for many tests, each of which has people and keys of its own."""
+    return shared_company.configure()
+
+
+@pytest.fixture
+def issuer():
+    with Issuer() as server:
+        yield server
 
 
 @pytest.fixture

@@ -17,6 +17,7 @@ from thinwire.gateway.billing.meter import Leg, Meter
 from thinwire.gateway.billing.settle import NO_CHARGE, charge_for, settle
 from thinwire.gateway.config.watcher import ConfigWatcher
 from thinwire.gateway.identity.identify import identify, verify
+from thinwire.gateway.identity.keyring import Keyring
 from thinwire.gateway.observe.audit_line import line_of
 from thinwire.gateway.observe.outcome import Outcome
 from thinwire.gateway.server.arrival import arrival_of
@@ -105,9 +106,13 @@ def arrival(secret=b"their-secret", **headers):
     )
 
 
+def identified(arrived, watcher):
+    return identify(arrived, watcher, Keyring(watcher, None, lambda: True))
+
+
 async def admitted(watcher, request=None, **headers):
     arrived = arrival(**headers)
-    caller = await identify(arrived, watcher)
+    caller = await identified(arrived, watcher)
     key, body = verify(caller), json.dumps(request or wire.request()).encode()
     inspection, _ = await Inspector().inspect(arrived, body, key)
     return admit(arrived, caller, key, permitted_route(arrived, key), inspection)
@@ -126,7 +131,7 @@ async def answer_from(transport, watcher, meter):
 
 
 async def test_a_stranger_is_identified_by_address_and_then_refused(watcher):
-    caller = await identify(arrival(b"a-guess"), watcher)
+    caller = await identified(arrival(b"a-guess"), watcher)
     assert (caller.address, caller.key) == ("10.0.0.7", None)
     with pytest.raises(Refused) as caught:
         verify(caller)
@@ -257,7 +262,7 @@ async def test_an_audit_line_is_made_from_the_outcome_alone(watcher):
         NO_CHARGE,
         sent,
         "refused",
-        "rate",
+        Refused(429, "rate", "Too fast."),
     )
     expected = {"key": "bot", "address": "10.0.0.7", "model": wire.MODEL, "status": 429}
     assert (expected | {"refusal": "rate", "attempts": 0}).items() <= line_of(outcome).items()

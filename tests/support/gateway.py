@@ -14,7 +14,10 @@ from prometheus_client.parser import text_string_to_metric_families
 from tests.support import wire
 from tests.support.commands import THINWIRE, eventually, run
 
+ADMIN_TOKEN = "admin-secret-0123456789"
 UPSTREAM_KEY = "upstream-secret-0123456789"
+CLIENT_SECRET = "client-secret-0123456789"
+_SECRETS = {"ADMIN_TOKEN": ADMIN_TOKEN, "CLIENT_SECRET": CLIENT_SECRET}
 HTTP = urllib3.PoolManager(retries=False, timeout=30, maxsize=64, num_pools=50)
 
 
@@ -26,7 +29,7 @@ class Gateway:
     def __init__(self, folder, *args, env=None, **fixed):
         folder.mkdir(exist_ok=True)
         self.folder, self.config, self.log = folder, folder / "thinwire.toml", folder / "log"
-        self._args, self._env = args, {"UPSTREAM_KEY": UPSTREAM_KEY, **(env or {})}
+        self._args, self._env = args, {"UPSTREAM_KEY": UPSTREAM_KEY, **_SECRETS, **(env or {})}
         self._fixed = {
             "listen": "127.0.0.1:0",
             "admin_listen": "127.0.0.1:0",
@@ -91,6 +94,17 @@ class Gateway:
     def get(self, path, **options):
         return self.send(None, path, method="GET", **options)
 
+    def send_as(self, token, body=None, path="/v1/messages", headers=None, **options):
+        bearer = {"x-api-key": None, "authorization": f"Bearer {token}"}
+        return self.send(body, path, bearer | (headers or {}), **options)
+
+    def me(self, token, **options):
+        return self.send_as(token, path="/thinwire/me", method="GET", **options)
+
+    def admin(self, method, path, body=None, token=ADMIN_TOKEN):
+        headers = {"authorization": f"Bearer {token}"} if token else {}
+        return HTTP.request(method, f"{self.admin_url}/admin/v1{path}", json=body, headers=headers)
+
     def open_stream(self, body=None):
         return self.send(body or wire.request(stream=True), preload_content=False)
 
@@ -127,11 +141,26 @@ class Gateway:
 
         return eventually(lines)
 
+    def audited(self, count=1, **fields):
+        """The lines that have these fields, once there are that many."""
+
+        def lines():
+            path = self.folder / "audit.jsonl"
+            whole = map(json.loads, path.read_bytes().split(b"\n")[:-1] if path.exists() else [])
+            found = [line for line in whole if fields.items() <= line.items()]
+            return len(found) >= count and found
+
+        return eventually(lines)
+
+    def line_of(self, response):
+        return self.audited(request_id=response.headers["request-id"])[0]
+
     def status_page(self):
         return HTTP.request("GET", self.admin_url).data.decode()
 
     def samples(self):
-        text = HTTP.request("GET", f"{self.admin_url}/metrics").data.decode()
+        headers = {"authorization": f"Bearer {ADMIN_TOKEN}"}
+        text = HTTP.request("GET", f"{self.admin_url}/metrics", headers=headers).data.decode()
         return [s for family in text_string_to_metric_families(text) for s in family.samples]
 
     def metric(self, name, **labels):

@@ -1,7 +1,9 @@
 """Helpers for tests of budgets. Sonnet 5.5 costs $2 and $10 a million tokens."""
 
+import json
+
 from tests.support import wire
-from tests.support.commands import eventually
+from tests.support.commands import eventually, run
 from tests.support.upstream import HANG, json_reply, stream_reply
 
 
@@ -11,6 +13,11 @@ def used(gateway, part="used", budget="usd_per_day"):
 
 def costing(output_tokens):
     return json_reply(wire.message(usage={"input_tokens": 0, "output_tokens": output_tokens}))
+
+
+def usage_by(gateway, groups, *options):
+    shown = run("usage", "--config", gateway.config, "--by", groups, *options or ["--json"])
+    return shown.stdout if options else json.loads(shown.stdout)
 
 
 def budget(gateway, scope="key"):

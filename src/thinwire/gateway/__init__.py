@@ -9,9 +9,10 @@ order, and each may import only those before it:
     billing/    the hold beforehand, and the settlement afterwards
     upstream/   sending it on, and relaying the answer
     observe/    metrics, spans, counts and the audit log
+    custody/    whose each batch and file is, and what a batch cost
     rehearsal/  later, whether the model's successor would have taken it
 
-Beside them are `config/` (thinwire.toml) and `admin/` (the admin port, and reports). `serve.py`
-starts the workers, and each runs the ASGI app in `app.py`. Any phase may use `log.py`, and
-`offload.py` for work that would hold up other requests.
+Beside them are `config/` (thinwire.toml), `signin/` (the routes that need no key) and `admin/` (the
+admin port, the console and reports). `serve.py` starts the workers, and each runs the ASGI app in
+`app.py`. Any phase may use `log.py`, and `offload.py` for work that would hold up other requests.
 """

@@ -8,6 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Final
 
+from starlette.requests import Request
+from starlette.responses import Response
 from starlette.types import Receive, Send
 from starlette.types import Scope as ASGIScope
 
@@ -18,7 +20,10 @@ from thinwire.gateway.admit.intake import Load
 from thinwire.gateway.billing.bookkeeper import Bookkeeper
 from thinwire.gateway.billing.memory import Memory
 from thinwire.gateway.config.watcher import ConfigWatcher
+from thinwire.gateway.custody.collector import Collector
+from thinwire.gateway.custody.custodian import Custodian
 from thinwire.gateway.failures import RETRY
+from thinwire.gateway.identity.keyring import Keyring
 from thinwire.gateway.log import log
 from thinwire.gateway.observe.alerts import Alerter
 from thinwire.gateway.observe.audit import AuditLog
@@ -28,11 +33,12 @@ from thinwire.gateway.observe.tallies import Tallies
 from thinwire.gateway.offload import end_helpers
 from thinwire.gateway.pipeline import Worker, handle
 from thinwire.gateway.rehearsal.rehearser import Rehearser
-from thinwire.gateway.server.arrival import arrival_of
+from thinwire.gateway.server.arrival import Arrival, arrival_of
 from thinwire.gateway.server.connection import CONNECTION
 from thinwire.gateway.server.receiver import Receiver
 from thinwire.gateway.server.responder import Responder
 from thinwire.gateway.server.routes import why_not_found
+from thinwire.gateway.signin.visit import Desk
 from thinwire.gateway.upstream.send import Sender
 from thinwire.ledger import LedgerError, missing_file, open_ledger
 from thinwire.telemetry.gateway_metrics import GatewayMetrics
@@ -45,40 +51,68 @@ _PROBES: Final = (b"/healthz", b"/readyz", b"/api/hello")
 
 class Gateway:
     def __init__(self, path: Path, simulator_url: str | None, admin_port: int | None) -> None:
-        watcher, metrics = ConfigWatcher(path, simulator_url), GatewayMetrics()
+        watcher = ConfigWatcher(path, simulator_url)
         settings, audit = watcher.current.settings, None
         if file := missing_file(settings.ledger, path.parent):  # `serve` made it before us
             raise LedgerError(f"The ledger {file} is gone, so this worker can't start.")
         ledger = open_ledger(settings.ledger, folder=path.parent, lease_s=settings.budgets.lease_s)
+        keyring = Keyring(watcher, ledger, lambda: bookkeeper.is_down)
+        metrics = GatewayMetrics(keyring.metric_label)
         if settings.audit_log:
             audit = AuditLog(path.parent / settings.audit_log, metrics.audit_dropped.inc)
-        bookkeeper = Bookkeeper(ledger, settings.budgets.lease_s, metrics.ledger_wipes.inc)
-        memory, self._tallies = Memory(bookkeeper), Tallies(bookkeeper)
-        self._admin, self._admin_port = Admin(watcher, bookkeeper, metrics), admin_port
-        self._alerter, self._receipts = Alerter(bookkeeper, metrics), Receipts(bookkeeper)
+        bookkeeper: Bookkeeper = Bookkeeper(
+            ledger, settings.budgets.lease_s, metrics.ledger_wipes.inc
+        )
+        memory, sender, self._tallies = Memory(bookkeeper), Sender(metrics), Tallies(bookkeeper)
+        recorder = Recorder(metrics, audit, Misses(self._tallies, metrics), traces=settings.otel)
+        collector = Collector(watcher, bookkeeper, memory, sender, recorder)
+        self._admin = Admin(watcher, keyring, bookkeeper, recorder, metrics)
+        self._admin_port, self._desk = admin_port, Desk(keyring, ledger, recorder)
+        self._alerter, self._receipts = Alerter(bookkeeper, keyring, metrics), Receipts(bookkeeper)
         self._worker = Worker(
             watcher,
+            keyring,
             Load(),
             Inspector(),
             bookkeeper,
             memory,
-            Sender(metrics, memory),
+            sender,
+            Custodian(memory, sender, collector),
+            collector,
             metrics,
-            Recorder(metrics, audit, Misses(self._tallies, metrics), traces=settings.otel),
+            recorder,
             Rehearser(bookkeeper, self._tallies, metrics),
         )
 
     async def __call__(self, asgi: ASGIScope, receive: Receive, send: Send) -> None:
         if asgi["type"] == "lifespan":
             await self._live(receive, send)
-        elif asgi["raw_path"] in _PROBES:
-            await self._answer_probe(asgi["raw_path"], Responder(send, arrival_of(asgi).id))
+            return
+        arrival, connection = arrival_of(asgi), asgi["state"][CONNECTION]
+        if arrival.path in _PROBES:
+            await self._answer_probe(arrival.path, Responder(send, arrival.id))
         elif asgi["server"][1] == self._admin_port:
-            await self._admin(asgi, receive, send)
+            response = await self._admin.at_port(arrival, Request(asgi, receive))
+            await response(asgi, receive, send)
+        elif not arrival.route and (own := await self._sign_in(arrival, Request(asgi, receive))):
+            await own(asgi, receive, send)
         else:
-            arrival, connection = arrival_of(asgi), asgi["state"][CONNECTION]
             responder = Responder(send, arrival.id, connection)
             await handle(arrival, Receiver(receive, connection), responder, self._worker)
+
+    async def _sign_in(self, arrival: Arrival, request: Request) -> Response | None:
+        """`None` unless it is one of the routes that issuers bring."""
+        await self._worker.watcher.refresh()
+        if not (config := self._worker.watcher.current).settings.issuers:
+            return None
+        if (arrival.method, arrival.path) == (
+            "GET",
+            b"/console",
+        ) and config.settings.sign_in_issuer:
+            return await self._admin.console(arrival, request)
+        from thinwire.gateway.signin.app import answer
+
+        return await answer(arrival, request, self._desk, config)
 
     async def _answer_probe(self, path: bytes, responder: Responder) -> None:
         budgets = self._worker.watcher.current.settings.budgets
@@ -96,9 +130,12 @@ class Gateway:
         worker, stopping = self._worker, asyncio.Event()
         await receive()
         await worker.bookkeeper.upkeep()
+        if not worker.bookkeeper.is_down:
+            await worker.keyring.keep_fresh()
         # Each runs apart, so that a ledger or a webhook that hangs can't delay a revocation.
         chores = (
             *(self._follow_config, self._keep_books, self._send_alerts),
+            *(worker.keyring.keep_fresh, worker.collector.tick),
             *(worker.rehearser.tick, self._tallies.tick),
         )
         running = [asyncio.create_task(_repeat(chore, stopping)) for chore in chores]
@@ -111,6 +148,7 @@ class Gateway:
         for task in (await asyncio.wait(running, timeout=_LAST_TICK_S))[1]:
             task.cancel()
         await asyncio.wait(running, timeout=_TICK_S)  # one that was cancelled still counts its work
+        await worker.collector.close()
         await worker.rehearser.close()
         await self._tallies.close()
         await worker.bookkeeper.close()

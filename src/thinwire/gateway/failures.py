@@ -8,7 +8,7 @@ import msgspec
 
 from thinwire.gateway.log import log
 from thinwire.gateway.server.receiver import CallerLeft
-from thinwire.gateway.server.refusal import Reason, Refused
+from thinwire.gateway.server.refusal import Refused
 from thinwire.gateway.server.responder import Responder
 from thinwire.gateway.upstream.attempt import Unreachable
 from thinwire.telemetry.metrics import Ending
@@ -20,7 +20,7 @@ class Failure(msgspec.Struct, frozen=True):
     ending: Ending
     error: tuple[int, str, Mapping[str, str]] | None = None
     """The status, message and headers for `Responder.fail`. `None` if nothing is to be said."""
-    refusal: Reason | None = None
+    refusal: Refused | None = None
 
 
 def failure_of(error: BaseException, ending: Ending | None, responder: Responder) -> Failure:
@@ -31,7 +31,7 @@ def failure_of(error: BaseException, ending: Ending | None, responder: Responder
     if ending == "complete" and not responder.is_delivered:
         ending = None
     if isinstance(error, Refused):
-        return Failure("refused", (error.status, str(error), error.headers), error.reason)
+        return Failure("refused", (error.status, str(error), error.headers), error)
     if isinstance(error, Unreachable):
         return Failure("unreachable", (error.status, str(error), RETRY))
     is_cancelled = isinstance(error, asyncio.CancelledError)

@@ -7,19 +7,24 @@ sees them all.
 import asyncio
 from dataclasses import dataclass
 from functools import partial
+from typing import Final
 
 from thinwire.gateway.admit.inspection import NOT_INSPECTED
 from thinwire.gateway.admit.inspector import Inspector
 from thinwire.gateway.admit.intake import Intake, Load
 from thinwire.gateway.admit.permissions import admit, known_route, permitted_route
 from thinwire.gateway.billing.bookkeeper import Bookkeeper
-from thinwire.gateway.billing.hold import take_hold
+from thinwire.gateway.billing.hold import hold_for_batch, take_hold
 from thinwire.gateway.billing.memory import Memory
-from thinwire.gateway.billing.own_limits import tell_own_limits
+from thinwire.gateway.billing.notices import tell_of_budgets
+from thinwire.gateway.billing.own_limits import own_limits
 from thinwire.gateway.billing.settle import NO_CHARGE, charge_for, settle
 from thinwire.gateway.config.watcher import ConfigWatcher
+from thinwire.gateway.custody.collector import Collector
+from thinwire.gateway.custody.custodian import Custodian
 from thinwire.gateway.failures import failure_of
 from thinwire.gateway.identity.identify import identify, verify
+from thinwire.gateway.identity.keyring import Keyring
 from thinwire.gateway.observe.outcome import Outcome
 from thinwire.gateway.observe.recorder import Recorder
 from thinwire.gateway.rehearsal.rehearser import Rehearser
@@ -31,8 +36,11 @@ from thinwire.gateway.upstream.errand import Errand
 from thinwire.gateway.upstream.relay import finish, relay
 from thinwire.gateway.upstream.routing import ways_for
 from thinwire.gateway.upstream.send import Sender
+from thinwire.protocol.encoding import to_json
 from thinwire.telemetry.gateway_metrics import GatewayMetrics
 from thinwire.telemetry.metrics import Ending
+
+_OWN_ANSWER: Final = [(b"content-type", b"application/json"), (b"cache-control", b"no-store")]
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,11 +48,14 @@ class Worker:
     """What the requests of one process share."""
 
     watcher: ConfigWatcher
+    keyring: Keyring
     load: Load
     inspector: Inspector
     bookkeeper: Bookkeeper
     memory: Memory
     sender: Sender
+    custodian: Custodian
+    collector: Collector
     metrics: GatewayMetrics
     recorder: Recorder
     rehearser: Rehearser
@@ -59,15 +70,17 @@ async def handle(
     inspection, charge = NOT_INSPECTED, NO_CHARGE
     try:
         # Identify.
-        caller = await identify(arrival, worker.watcher)
+        caller = await identify(arrival, worker.watcher, worker.keyring)
         known_route(arrival)
         config, key = worker.watcher.current, verify(caller)
         # Admit.
         route = permitted_route(arrival, key)
         await intake.read(arrival, receiver, route, config.settings.capacity)
-        receiver.on_disconnect(responder.abandon)  # which cancels this task
-        if route.name == "me":
-            await tell_own_limits(key, worker.bookkeeper, responder)
+        if not route.makes:  # what is being made must get its owner, and its bill, regardless
+            receiver.on_disconnect(responder.abandon)  # which cancels this task
+        if route.name in ("me", "telemetry"):
+            told = await own_limits(key, worker.bookkeeper) if route.name == "me" else {}
+            await responder.answer(200, _OWN_ANSWER, to_json(told))
             ending = "complete"
             return
         inspection, intake.body = await worker.inspector.inspect(
@@ -75,12 +88,16 @@ async def handle(
         )
         responder.extra_headers = inspection.headers()
         admitted = admit(arrival, caller, key, route, inspection)
+        await worker.custodian.check(admitted)
         # Route.
         known = await worker.memory.recall(admitted, config)
         ways = ways_for(admitted, known, len(intake.body), config)
         # Hold.
         held = await take_hold(admitted, config, worker.bookkeeper, known, [w.leg for w in ways])
+        batch_hold = await hold_for_batch(admitted, config, worker.bookkeeper, ways[0].upstream)
         try:
+            if held and key.origin == "sign-in":
+                await tell_of_budgets(key, worker.bookkeeper, responder)
             # Send.
             span = worker.recorder.start_span(admitted, config)
             is_valid = partial(worker.inspector.is_valid, arrival, key)
@@ -90,6 +107,9 @@ async def handle(
                 attempts,
             )
             responder.extra_headers += attempts.headers()
+            answer = await worker.custodian.follow(answer, admitted, config)
+            if route.makes:
+                receiver.on_disconnect(responder.abandon)
             worker.rehearser.offer(admitted, intake.body, config)  # it is checked later
             if not key.settings.capture:
                 intake.drop_body()
@@ -104,12 +124,16 @@ async def handle(
             if held:
                 charge = charge_for(held, attempts.meter, attempts.late, config.prices)
                 await settle(held, charge, attempts.meter, worker.bookkeeper, worker.memory)
+            elif batch_hold:  # the collector settles it when the batch has ended
+                charge = await worker.collector.take_over(
+                    batch_hold, admitted, attempts.meter, answer
+                )
         await finish(answer, tail, responder)
     except (Exception, asyncio.CancelledError) as error:
         failure = failure_of(error, ending, responder)
         ending, refusal = failure.ending, failure.refusal
         if failure.error:
-            await responder.fail(*failure.error)
+            await responder.fail(*failure.error, refusal.error_type if refusal else None)
     finally:
         receiver.close()
         responder.close()

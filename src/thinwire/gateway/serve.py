@@ -17,8 +17,8 @@ from uvicorn.supervisors import Multiprocess
 
 from thinwire.gateway.app import Gateway
 from thinwire.gateway.config.advice import advice_on
-from thinwire.gateway.config.schema import address
 from thinwire.gateway.config.upstreams import secret_from
+from thinwire.gateway.config.values import address
 from thinwire.gateway.config.watcher import ConfigWatcher
 from thinwire.gateway.log import log
 from thinwire.gateway.observe.audit import AuditLog
@@ -60,6 +60,8 @@ def serve(path: Path, *, simulate: bool, workers: int, ready: Callable[[Addresse
             secret_from(config.admin_token_env, "admin_token_env")
         if config.otel:
             import opentelemetry.trace  # noqa: F401  (fail now if the extra is missing)
+        if config.issuers:
+            import authlib  # noqa: F401  (likewise)
 
         places = filter(None, (config.listen, config.admin_listen))
         sockets = [stack.enter_context(listen(*address("listen", place))) for place in places]

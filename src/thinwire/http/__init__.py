@@ -9,6 +9,7 @@ watchdog.py            a cheap timer that enforces a deadline on every chunk of 
 failures.py            what a transport raises
 headers.py             safe request headers, and response headers
 blocking.py            how the sync client runs the same coroutines as the async one
+fetch.py               one small request to a whole URL
 webhook.py             one post to a webhook
 serving.py             the other direction: serving an ASGI app on uvicorn
 older_clients.py       what uvicorn gets wrong with HTTP/1.0, and with an offer to upgrade

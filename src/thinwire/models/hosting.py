@@ -16,6 +16,7 @@ Feature = Literal[
     "advisor",
     "automatic caching",
     "batches",
+    "chat completions",
     "code execution",
     "eager input streaming",
     "deferred tools",

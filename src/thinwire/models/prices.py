@@ -202,8 +202,7 @@ class PriceList:
         waived: Collection[str] = (),
     ) -> Cost:
         """`waived` is from `waivers.py`: the models whose attempts are free."""
-        speed, geography = usage.get("speed"), usage.get("inference_geo")
-        discount = _BATCH_MULTIPLE if usage.get("service_tier") == "batch" else 1
+        speed = usage.get("speed")
         inputs = outputs = writes = reads = nanousd = 0
         for part in _billed_parts(usage):
             name = str(part.get("model") or model)
@@ -222,7 +221,7 @@ class PriceList:
             rates = _rates(price, fresh + written + read)
             picousd = fresh * rates.input + output * rates.output + read * rates.read
             picousd += (written - long) * rates.write_5m + long * rates.write_1h
-            nanousd += _nanousd(picousd, self._multiple(price, speed, geography) * discount)
+            nanousd += _nanousd(picousd, self._multiple(price, usage))
             inputs, outputs = inputs + fresh, outputs + output
             writes, reads = writes + written, reads + read
         if searches := token_count(usage.get("server_tool_use"), "web_search_requests"):
@@ -238,15 +237,16 @@ class PriceList:
         return searches * round(self.paid_by(model).web_search * self._markup.multiple * 10**6)
 
     def tariff(self, model: str, prompt_tokens: int, settings: Mapping[str, Any]) -> Tariff:
-        """For a request with a prompt of this size, and this `speed` and `inference_geo`."""
+        """For a request with a prompt of this size, and these settings, named as in a usage."""
         price = self.paid_by(model)
-        multiple = self._multiple(price, settings.get("speed"), settings.get("inference_geo"))
-        return _tariff(_rates(price, prompt_tokens), multiple)
+        return _tariff(_rates(price, prompt_tokens), self._multiple(price, settings))
 
-    def _multiple(self, price: Price, speed: object, geography: object) -> float:
-        fast = (price.fast_multiple or _USUAL_FAST_MULTIPLE) if speed == "fast" else 1
-        is_regional = self._markup.is_regional or geography == "us"
-        return fast * (_REGIONAL_MULTIPLE if is_regional else 1) * self._markup.multiple
+    def _multiple(self, price: Price, settings: Mapping[str, Any]) -> float:
+        is_fast = settings.get("speed") == "fast"
+        fast = (price.fast_multiple or _USUAL_FAST_MULTIPLE) if is_fast else 1
+        is_regional = self._markup.is_regional or settings.get("inference_geo") == "us"
+        discount = _BATCH_MULTIPLE if settings.get("service_tier") == "batch" else 1
+        return fast * (_REGIONAL_MULTIPLE if is_regional else 1) * self._markup.multiple * discount
 
 
 @cache

@@ -30,7 +30,7 @@ class FirstParty(Platform):
     def send(
         self, transport: Transport, request: Request, deadlines: Deadlines
     ) -> Awaitable[Response]:
-        if self._given_ids and request.target.startswith("/v1/messages"):
+        if self._given_ids and request.target.startswith(("/v1/messages", "/v1/chat/")):
             with suppress(ValueError, RecursionError):  # the server will say what is wrong
                 envelope = Envelope(request.body or b"")
                 if (id := self.model_id(model := str(envelope.get("model")))) != model:

@@ -9,6 +9,7 @@ headers.py       what a response's headers say
 sse.py           cuts a stream into frames
 events.py        the events in those frames
 accumulator.py   builds a message from its events
+oauth.py         the grant types of signing in and of federation
 pages.py         cuts a list into pages
 envelope.py      changes some members of a request, and keeps the bytes of the rest
 encoding.py      a request as bytes

@@ -87,8 +87,12 @@ def edited(json: bytes, path: Sequence[str], edit: Callable[[Envelope], bytes], 
 
 
 def with_model(body: bytes, model: str) -> bytes:
+    return with_member(body, "model", model)
+
+
+def with_member(body: bytes, name: str, value: object) -> bytes:
     """`body` is a request that the checker could read."""
     try:
-        return Envelope(body).changed({"model": model})
+        return Envelope(body).changed({name: value})
     except ValueError:  # half a surrogate pair, which only the standard parser takes
-        return to_json(loads(body) | {"model": model})
+        return to_json(loads(body) | {name: value})

@@ -26,10 +26,13 @@ def whole_number(name: str, text: str, lowest: int, highest: int) -> int:
     return number
 
 
+def page_size(query: Mapping[str, str]) -> int:
+    return whole_number("limit", query.get("limit", str(_DEFAULT_PAGE_SIZE)), 1, MAX_PAGE_SIZE)
+
+
 def page(items: Sequence[JSONObject], query: Mapping[str, str]) -> JSONObject:
     """The part of `items` that `limit`, `after_id` and `before_id` ask for."""
-    limit = whole_number("limit", query.get("limit", str(_DEFAULT_PAGE_SIZE)), 1, MAX_PAGE_SIZE)
-    ids = [item["id"] for item in items]
+    limit, ids = page_size(query), [item["id"] for item in items]
 
     def position(cursor: str) -> int:
         if query[cursor] not in ids:

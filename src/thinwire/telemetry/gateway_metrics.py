@@ -3,20 +3,23 @@
 import asyncio
 import os
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Final
 
 from prometheus_client import CollectorRegistry, Metric, disable_created_metrics, multiprocess
 
 from thinwire.contract import Finding
-from thinwire.telemetry.metrics import Metrics
+from thinwire.models.prices import Cost
+from thinwire.telemetry.metrics import Ending, Metrics
 
 SHARED_FOLDER_VARIABLE: Final = "PROMETHEUS_MULTIPROC_DIR"
 
 
 class GatewayMetrics(Metrics):
-    def __init__(self) -> None:
+    def __init__(self, key_label: Callable[[str], str] = str) -> None:
+        """`key_label` gives the `key` label for a key's name, which others may share."""
+        self.key_label = key_label
         disable_created_metrics()  # type: ignore[no-untyped-call]
         super().__init__(CollectorRegistry())
         counter, gauge = self._counter, self._gauge
@@ -28,6 +31,7 @@ class GatewayMetrics(Metrics):
         self._rehearsed = counter(
             "thinwire_rehearsed_requests", "Requests rehearsed.", "key model successor result"
         )
+        self._team_usd = counter("thinwire_team_cost_usd", "Dollars spent by a team.", "team")
         self._failures = counter("thinwire_upstream_failures", "Failed attempts.", "upstream")
         self._moves = counter("thinwire_model_changes", "Changes in who answers an id.", "model")
         self.audit_dropped = counter("thinwire_audit_dropped", "Audit lines not written.", "")
@@ -47,20 +51,25 @@ class GatewayMetrics(Metrics):
         self._answered: set[str] = set()
         self._upstreams: set[str] = set()
 
+    def charged(self, key: str, team: str | None, model: str, ending: Ending, cost: Cost) -> None:
+        self.finished(self.key_label(key), model, ending, cost)
+        if team:
+            self._team_usd.labels(team).inc(cost.usd)
+
     def found(self, key: str, findings: Iterable[Finding]) -> None:
         for code in {finding.code for finding in findings}:
-            self._findings.labels(key, code).inc()
+            self._findings.labels(self.key_label(key), code).inc()
 
     def refused(self, key: str, reason: str) -> None:
-        self._refusals.labels(key, reason).inc()
+        self._refusals.labels(key := self.key_label(key), reason).inc()
         self._last_refusal.labels(key, reason).set(time.time())
 
     def missed(self, key: str, wording: str) -> None:
-        self._misses.labels(key, wording).inc()
+        self._misses.labels(self.key_label(key), wording).inc()
 
     def rehearsed(self, key: str, model: str, successor: str, results: Mapping[str, int]) -> None:
         for result, count in results.items():
-            self._rehearsed.labels(key, model, successor, result).inc(count)
+            self._rehearsed.labels(self.key_label(key), model, successor, result).inc(count)
 
     def upstream_failed(self, name: str) -> None:
         self._failures.labels(name).inc()

@@ -31,8 +31,8 @@ def test_keys_are_edited_with_the_files_comments_kept(tmp_path, encoding):
 def test_keys_added_at_once_are_all_kept_and_a_bad_one_changes_nothing(tmp_path):
     with ThreadPoolExecutor() as pool:
         list(pool.map(lambda name: run("keys", "add", name, cwd=tmp_path), "abc"))
-    bad = run("keys", "add", "d", "--batches", "--usd-per-day", "1", cwd=tmp_path)
-    assert (bad.returncode, "aren't metered" in bad.stderr) == (2, True)
+    bad = run("keys", "add", "d", "--team", "nobody", cwd=tmp_path)
+    assert (bad.returncode, "no such team" in bad.stderr) == (2, True)
     run("keys", "revoke", "b", cwd=tmp_path)
     listed = json.loads(run("keys", "list", "--json", cwd=tmp_path).stdout)
     assert {key["key"]: key["state"] for key in listed} == {
@@ -103,7 +103,8 @@ def test_add_survives_the_lock_of_a_killed_process(tmp_path):
         (("alcie", "--usd", "5"), "Did you mean 'alice'?"),
         (("bob", "--usd", "5"), "no `usd_per_day`"),
         (("alice", "--usd", "nan"), "positive"),
-        (("alice", "--usd", "inf"), "can't be over"),
+        (("alice", "--usd", "inf"), "positive"),
+        (("alice", "--usd", "1e7"), "can't be over"),
         (("alice",), "--usd N or --undo"),
     ],
 )

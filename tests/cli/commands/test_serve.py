@@ -36,7 +36,6 @@ def test_serve_with_no_config(thinwire_simulator, tmp_path):
         (f'[keys.a]\n{HASH}\nignore = ["empty-txt"]', "Did you mean `empty-text`"),
         ('[keys.a]\nsha256 = "sk-the-secret"', ":2: keys.a.sha256: expected the 64 hex digits"),
         (f"[keys.a]\n{HASH}\n[keys.b]\n{HASH}", "have the same secret"),
-        (f"[total]\nusd_per_day = 1\n[keys.a]\n{HASH}\nbatches = true", "aren't metered"),
         ('[[upstreams]]\n[[upstreams]]\nname = "b"\nbase_ur = "x"', ":4: upstreams.1.base_ur"),
         ('[[upstreams]]\napi_key_env = "sk-the-secret"', ":2: upstreams.0.api_key_env"),
         ("[prices.m]\ninput = 1\noutput = 1\nlong_context = {abov_tokens = 1}", "`above_tokens`"),

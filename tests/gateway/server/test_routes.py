@@ -45,7 +45,7 @@ def test_no_other_route_is_free(gateway, upstream, target):
         ("POST", "/v1/v1/messages", "Did you mean /v1/messages? An SDK's base URL"),
         ("POST", "/anthropic/v1/messages/count_tokens", "Did you mean /v1/messages/count_tokens?"),
         ("GET", "/v1/messages", "That path takes POST"),
-        ("POST", "/v1/chat/completions", "POST /v1/chat/completions. This gateway forwards"),
+        ("POST", "/v1/responses", "POST /v1/responses. This gateway forwards"),
         ("GET", "/sk-a-secret-pasted-here", "GET ?."),
         ("GET", "/", "GET /."),
     ],

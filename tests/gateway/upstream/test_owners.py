@@ -72,7 +72,7 @@ def test_a_file_or_a_batch_is_found_after_the_upstreams_change_places(
         for name, each in (("old", upstream), ("new", second_upstream))
     ]
     gateway.configure(key=STORED, upstreams=upstreams).send({"requests": []}, path)
-    gateway.configure(key=STORED, upstreams=upstreams[::-1])
+    gateway.configure(key=STORED, upstreams=upstreams[::-1], name=gateway.name)
     assert (gateway.get(f"{path}/made_1").status, second_upstream.requests) == (200, [])
 
 

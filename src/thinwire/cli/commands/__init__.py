@@ -10,12 +10,15 @@ check.py     finds what the API would refuse, and repairs it
 contract.py  records the contract, and says how it has changed
 doctor.py    tests a proxy
 explain.py   shows a rule's page
-keys.py      adds, lists, revokes, raises and audits the gateway's service keys
+keys.py      adds, lists, rotates, revokes, raises and audits the gateway's service keys
+login.py     signs in at a gateway
+logout.py    ends that session
 migrate.py   converts requests and code to the Messages API
 models.py    lists the models, locks those in use, and watches them for changes
 rehearsal.py shows what each model's successor would refuse
 serve.py     runs the gateway
 simulate.py  runs the simulator
+token.py     prints a token of that session
 trace.py     shows a stream's timing, and what is wrong with it
 usage.py     shows spend and budgets
 whoami.py    asks a gateway what the caller's own key may do

@@ -1,11 +1,12 @@
-"""`thinwire keys`: adds, lists, revokes, raises and audits the gateway's service keys."""
+"""`thinwire keys`: adds, lists, rotates, revokes, raises and audits the gateway's keys."""
 
+import math
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from thinwire.cli.input.options import CONFIG_FILE, AsJson, ConfigFile, split_lists
+from thinwire.cli.input.options import CONFIG_FILE, AdminUrl, AsJson, ConfigFile, split_lists
 from thinwire.cli.output.terminal import (
     EXIT_FAILED,
     counted,
@@ -16,9 +17,10 @@ from thinwire.cli.output.terminal import (
     remark,
     show,
 )
-
-if TYPE_CHECKING:
-    from thinwire.gateway.admin.key_list import ListedKey
+from thinwire.common.errors import AnthropicError
+from thinwire.common.extras import MissingExtra, naming_extras
+from thinwire.protocol.api import JSONObject
+from thinwire.remote.admin import ask_admin
 
 app = typer.Typer(help="Manage the gateway's service keys.", no_args_is_help=True)
 _Name = Annotated[str, typer.Argument(help="The service's name.")]
@@ -30,6 +32,8 @@ _UsdBudget = Annotated[float | None, typer.Option(help="A budget, in dollars.")]
 def add(
     name: _Name,
     config: ConfigFile = CONFIG_FILE,
+    admin_url: AdminUrl = None,
+    team: Annotated[str | None, typer.Option(help="The team that pays for it.")] = None,
     models: Annotated[
         list[str] | None, typer.Option("--model", "--models", help="An id or a glob.")
     ] = None,
@@ -50,12 +54,13 @@ def add(
     check: Annotated[str | None, typer.Option(help="observe, reject, repair or off.")] = None,
     batches: Annotated[bool, typer.Option("--batches", help="Allow batches.")] = False,
     files: Annotated[bool, typer.Option("--files", help="Allow files.")] = False,
+    chat_completions: Annotated[
+        bool, typer.Option("--chat-completions", help="Allow /v1/chat/completions.")
+    ] = False,
 ) -> None:
     """Add a key, and print its secret, once. Starts the config file if there is none."""
-    from thinwire.gateway.admin.key_audit import doubts_about
-    from thinwire.gateway.config.key_file import add_key
-
     settings = {
+        "team": team,
         "models": split_lists(models) if models else None,
         "allow_ips": split_lists(allow_ips) if allow_ips else None,
         "expires": expires,
@@ -70,8 +75,18 @@ def add(
         "check": check,
         "batches": batches or None,
         "files": files or None,
+        "chat_completions": chat_completions or None,
     }
-    secret = add_key(config, name, {k: v for k, v in settings.items() if v is not None})
+    given = {setting: value for setting, value in settings.items() if value is not None}
+    if admin_url:
+        made = ask_admin(admin_url, "POST", "keys", body={"name": name, **given})
+        remark(f"Added {name} to the ledger. Keep its secret now: only the hash is stored.")
+        show(made["secret"])
+        return
+    from thinwire.gateway.admin.key_audit import doubts_about
+    from thinwire.gateway.config.key_file import add_key
+
+    secret = add_key(config, name, given)
     remark(f"Added {name} to {config}. Keep its secret now: only the hash is stored.")
     show(secret)
     for doubt in doubts_about(split_lists(models), config):
@@ -87,53 +102,94 @@ def _report_problems(config: Path) -> None:
 
 
 @app.command("list")
-def list_command(config: ConfigFile = CONFIG_FILE, as_json: AsJson = False) -> None:
+def list_command(
+    config: ConfigFile = CONFIG_FILE, admin_url: AdminUrl = None, as_json: AsJson = False
+) -> None:
     """List the keys, and what each may do."""
-    from thinwire.gateway.admin.key_list import list_keys
+    keys = ask_admin(admin_url, "GET", "keys") if admin_url else _keys_beside(config)
+    if as_json:
+        print_json(keys)
+    else:
+        headings = ("Key", "State", "Models", "Addresses", "Limits", "Expires", "Team", "Kept in")
+        print_table(headings, map(_row, keys))
+
+
+def _keys_beside(config: Path) -> list[JSONObject]:
+    from thinwire.gateway.admin.key_list import list_keys, read_stored_keys
     from thinwire.gateway.config.file import load_config
 
-    keys = list_keys(load_config(config))
-    if as_json:
-        print_json([key.flattened() for key in keys])
-    else:
-        print_table(("Key", "State", "Models", "Addresses", "Limits", "Expires"), map(_row, keys))
+    settings, stored = load_config(config), {}
+    try:
+        with naming_extras():
+            stored = read_stored_keys(settings, config.parent)
+    except (AnthropicError, MissingExtra) as error:
+        remark(f"warning: any keys in the ledger are left out: {error}")
+    return list_keys(settings, stored)
 
 
-def _row(key: "ListedKey") -> tuple[object, ...]:
-    allowed = ("any" if each is None else ", ".join(each) for each in (key.models, key.allow_ips))
-    limits = ", ".join(f"{limit} {value:,.15g}" for limit, value in key.limits.items())
-    limits += f" ({key.enforce})" * (bool(limits) and key.enforce != "hard")
-    return key.key, key.state, *allowed, limits or "none", key.expires or "never"
+def _row(key: JSONObject) -> tuple[object, ...]:
+    allowed = ("any" if key[n] is None else ", ".join(key[n]) for n in ("models", "allow_ips"))
+    limits = ", ".join(f"{name} {key[name]:,.15g}" for name in key if "_per_" in name)
+    limits += f" ({key['enforce']})" * (bool(limits) and key["enforce"] != "hard")
+    rest = limits or "none", key["expires"] or "never", key["team"] or "none", key["kept_in"]
+    return key["key"], key["state"], *allowed, *rest
 
 
 @app.command()
-def revoke(name: _Name, config: ConfigFile = CONFIG_FILE) -> None:
-    """Turn a key off. A running gateway follows within a second."""
-    from thinwire.gateway.config.key_file import disable_keys
+def rotate(
+    name: _Name,
+    admin_url: AdminUrl = None,
+    grace_s: Annotated[int, typer.Option(min=0, help="How long the old secret goes on.")] = 0,
+) -> None:
+    """Give a key in the ledger a new secret, and print it, once. Its spend and limits stay."""
+    if not admin_url:
+        fail("only keys in the ledger can be rotated, through the admin API: pass --admin-url")
+    rotated = ask_admin(admin_url, "POST", "keys", name, "rotate", body={"grace_s": grace_s})
+    ending = f"works for {counted(grace_s, 'second')} more" if grace_s else "has stopped working"
+    remark(f"Rotated {name}. Its old secret {ending}.")
+    show(rotated["secret"])
 
-    disable_keys(config, [name])
-    remark(f"Revoked {name}.")
-    _report_problems(config)
+
+@app.command()
+def revoke(
+    name: Annotated[str, typer.Argument(help="A key, or with --admin-url such as okta:alice.")],
+    config: ConfigFile = CONFIG_FILE,
+    admin_url: AdminUrl = None,
+) -> None:
+    """Turn a key off, or end a person's sessions. A running gateway follows within a second."""
+    if not admin_url:
+        from thinwire.gateway.config.key_file import disable_keys
+
+        disable_keys(config, [name])
+        remark(f"Revoked {name}.")
+        _report_problems(config)
+    elif ":" in name and all(key["name"] != name for key in ask_admin(admin_url, "GET", "keys")):
+        remark(ask_admin(admin_url, "DELETE", "sessions", name)["message"])
+    else:
+        ask_admin(admin_url, "PATCH", "keys", name, body={"disabled": True})
+        remark(f"Revoked {name}.")
 
 
 @app.command("raise")
 def raise_command(
-    name: Annotated[str, typer.Argument(help="The key's name, or '*' for the total.")],
+    name: Annotated[str, typer.Argument(help="A key, a person, team:NAME, or '*' for the total.")],
     config: ConfigFile = CONFIG_FILE,
+    admin_url: AdminUrl = None,
     usd: Annotated[float | None, typer.Option(help="The dollars to add.")] = None,
     undo: Annotated[bool, typer.Option("--undo", help="Take this period's raises back.")] = False,
 ) -> None:
     """Add to a key's dollar budgets, for today and this month only."""
-    from thinwire.cli.output.spend import describe_raise
-    from thinwire.gateway.admin.raises import raise_budgets
+    from thinwire.gateway.admin.raises import raise_for_command
     from thinwire.gateway.config.file import load_config
 
     if (usd is None) != undo:
         fail("give either --usd N or --undo")
-    if usd is not None and not usd > 0:
+    if usd is not None and not 0 < usd < math.inf:
         fail("--usd takes a positive number; to take a raise back, use --undo")
-    for budget in raise_budgets(load_config(config), config.parent, name, usd):
-        show(describe_raise(budget))
+    if admin_url:
+        show(ask_admin(admin_url, "POST", "raises", body={"name": name, "usd": usd})["message"])
+    else:
+        show("\n".join(raise_for_command(load_config(config), config.parent, name, usd)))
 
 
 @app.command()
@@ -151,12 +207,16 @@ def audit(
 
     if unknown := set(split_lists(ignore)).difference(CODES):
         fail(f"there is no concern {min(unknown)!r}; they are {', '.join(CODES)}")
-    found = audit_keys(load_config(config), config.parent, idle_days)
+    found = audit_keys(settings := load_config(config), config.parent, idle_days)
     concerns = [concern for concern in found if concern.code not in split_lists(ignore)]
     print_records(concerns, lambda c: f"{c.key}: {c.code}: {c.message}", as_json=as_json)
     if offenders := list(dict.fromkeys(concern.key for concern in concerns)):
         if disable:
-            disable_keys(config, offenders)
-            remark(f"Disabled {counted(len(offenders), 'key')}.")
+            disable_keys(config, in_file := [name for name in offenders if name in settings.keys])
+            remark(f"Disabled {counted(len(in_file), 'key')}.")
+            if stored := [name for name in offenders if name not in in_file]:
+                remark(
+                    f"Use `keys revoke --admin-url` for those in the ledger: {', '.join(stored)}"
+                )
             _report_problems(config)
         raise typer.Exit(EXIT_FAILED)

@@ -1,5 +1,6 @@
 """`thinwire usage`: shows spend and budgets."""
 
+import asyncio
 from datetime import datetime
 from typing import Annotated
 
@@ -15,7 +16,8 @@ app = typer.Typer()
 def usage(
     config: ConfigFile = CONFIG_FILE,
     by: Annotated[
-        list[str] | None, typer.Option(help="key, model, day or upstream, or several.")
+        list[str] | None,
+        typer.Option(help="key, team, label:NAME, model, day or upstream, or several."),
     ] = None,
     month: Annotated[
         datetime | None, typer.Option(formats=["%Y-%m"], help="Default: this month, in UTC.")
@@ -24,19 +26,21 @@ def usage(
     as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV.")] = False,
 ) -> None:
     """Show a month's spend, and how full each budget is."""
-    from thinwire.cli.output.spend import print_spend_csv, print_spend_tables
-    from thinwire.gateway.admin.monthly_usage import FIELD_OF_GROUP, read_month
+    from thinwire.cli.output.spend import print_spend_tables
+    from thinwire.gateway.admin.monthly_usage import GROUPS, added_up, days_of, groups_named
+    from thinwire.gateway.admin.reports import read_usage
     from thinwire.gateway.config.file import load_config
 
-    groups = list(dict.fromkeys(split_lists(by))) or ["key"]
-    if not set(groups) <= set(FIELD_OF_GROUP):
-        fail("--by takes key, model, day and upstream")
+    if not (groups := groups_named(split_lists(by))):
+        fail(f"--by takes {GROUPS}")
     if as_json and as_csv:
         fail("choose --json or --csv")
-    found = read_month(load_config(config), config.parent, month.date() if month else None, groups)
+    first = month.date() if month else None
+    report = asyncio.run(read_usage(load_config(config), config.parent, *days_of(first)))
+    found = added_up(report, first, groups)
     if as_json:
         print_json(found.records)
     elif as_csv:
-        print_spend_csv(found)
+        print(found.as_csv(), end="")
     else:
         print_spend_tables(found)

@@ -28,6 +28,11 @@ def config_or_default(path: Path | None) -> Path | None:
     return path or (CONFIG_FILE if CONFIG_FILE.exists() else None)
 
 
+def session_folder() -> Path:
+    """Where `thinwire login` keeps its sessions, such as `~/.config/thinwire`."""
+    return Path(typer.get_app_dir("thinwire"))
+
+
 def split_lists(values: list[str] | None) -> list[str]:
     """An option may be repeated, or given a list with commas."""
     return [name for value in values or () for part in value.split(",") if (name := part.strip())]
@@ -45,4 +50,11 @@ ApiVersion = Annotated[
 ]
 PlatformName = Annotated[
     str, typer.Option(callback=_known_platform, help="Such as bedrock, vertex or foundry.")
+]
+AdminUrl = Annotated[
+    str | None,
+    typer.Option(
+        envvar="THINWIRE_ADMIN_URL",
+        help="Use this gateway's admin API, with THINWIRE_ADMIN_TOKEN, and not the config file.",
+    ),
 ]

@@ -9,6 +9,8 @@ from thinwire.ledger.standing import dollars
 
 def print_own_limits(own: OwnKey) -> None:
     show(f"Key      {own.key}")
+    if own.team:
+        show(f"Team     {own.team}")
     show(f"Models   {'any' if own.models is None else ', '.join(own.models) or 'none'}")
     if own.expires:
         show(f"Expires  {_local(own.expires)}")

@@ -1,125 +1,150 @@
-"""The admin port: `/metrics`, the status page and reports as JSON. All of them only read."""
+"""The admin port, and the console that people who sign in have on the public one."""
 
-import asyncio
-import base64
-import hmac
-import time
 from contextlib import suppress
-from typing import Final
 
-from prometheus_client import Metric, generate_latest
-from prometheus_client.core import GaugeMetricFamily
-from prometheus_client.registry import Collector
 from starlette.requests import Request
-from starlette.responses import HTMLResponse, PlainTextResponse, Response
-from starlette.types import Receive, Send
-from starlette.types import Scope as ASGIScope
+from starlette.responses import HTMLResponse, PlainTextResponse, RedirectResponse, Response
 
-from thinwire.gateway.admin import status_page
-from thinwire.gateway.admin.rehearsal_report import DAYS_WANTED, window_of
-from thinwire.gateway.admin.reports import read_budgets
+from thinwire.gateway.admin.access import Gatekeeper, Viewer
+from thinwire.gateway.admin.api import find_operation, json_body
+from thinwire.gateway.admin.call import AdminCall
+from thinwire.gateway.admin.openapi import PREFIX
+from thinwire.gateway.admin.own_page import render_own_page
+from thinwire.gateway.admin.scrape import scrape
+from thinwire.gateway.admin.status_page import render_status_page
 from thinwire.gateway.billing.bookkeeper import Bookkeeper
-from thinwire.gateway.config.upstreams import secret_from
+from thinwire.gateway.config.errors import ConfigError
 from thinwire.gateway.config.watcher import ConfigWatcher
-from thinwire.gateway.rehearsal.scores import read_scores
-from thinwire.http.destination import is_loopback
+from thinwire.gateway.identity.addresses import caller_address
+from thinwire.gateway.identity.keyring import Keyring
+from thinwire.gateway.observe.outcome import Happening
+from thinwire.gateway.observe.recorder import Recorder
+from thinwire.gateway.server.arrival import Arrival
+from thinwire.gateway.server.pages import PAGE_HEADERS
+from thinwire.gateway.server.refusal import Refused
+from thinwire.gateway.server.throttle import Throttle
 from thinwire.ledger import LedgerUnavailable
-from thinwire.ledger.standing import Budget
 from thinwire.protocol.encoding import to_json
 from thinwire.protocol.errors import error_body
 from thinwire.telemetry.gateway_metrics import GatewayMetrics
 
-_PAGE_HEADERS: Final = {
-    "content-security-policy": "default-src 'none'; style-src 'unsafe-inline'; img-src data:",
-    "cache-control": "no-store",
-    "x-frame-options": "DENY",
-}
-
-
-class _Collected(Collector):
-    def __init__(self, families: list[Metric]) -> None:
-        self._families = families
-
-    def collect(self) -> list[Metric]:
-        return self._families
-
 
 class Admin:
     def __init__(
-        self, watcher: ConfigWatcher, bookkeeper: Bookkeeper, metrics: GatewayMetrics
+        self,
+        watcher: ConfigWatcher,
+        keyring: Keyring,
+        bookkeeper: Bookkeeper,
+        recorder: Recorder,
+        metrics: GatewayMetrics,
     ) -> None:
-        self._watcher, self._bookkeeper, self._metrics = watcher, bookkeeper, metrics
-        variable = watcher.current.settings.admin_token_env
-        self._token = secret_from(variable, "admin_token_env").encode() if variable else None
+        self._watcher, self._keyring, self._bookkeeper = watcher, keyring, bookkeeper
+        self._recorder, self._metrics = recorder, metrics
+        self._gatekeeper, self._failures = Gatekeeper(watcher, keyring), Throttle(60, per_s=1)
 
-    async def __call__(self, asgi: ASGIScope, receive: Receive, send: Send) -> None:
-        response = await self._respond(Request(asgi))
-        await response(asgi, receive, send)
-
-    async def _respond(self, request: Request) -> Response:
-        if self._token is not None:
-            if not hmac.compare_digest(_token_of(request), self._token):
-                message = "Send the admin token as a Bearer token, or as the password."
-                return PlainTextResponse(message, 401, {"www-authenticate": 'Basic realm="admin"'})
-        elif not _names_loopback(request.headers.get("host", "")):
-            # Or any web page could read this one, by pointing its own name at 127.0.0.1.
-            return PlainTextResponse("To use another host name, set `admin_token_env`.", 403)
-        if request.method not in ("GET", "HEAD"):
-            return PlainTextResponse("This port only reads.", 405, {"allow": "GET, HEAD"})
-        if request.scope["path"] == "/metrics":
-            return await self._scrape()
-        if request.scope["path"] in ("/", "/status"):
-            page = await status_page.render(self._watcher, self._bookkeeper, self._metrics)
-            return HTMLResponse(page, headers=_PAGE_HEADERS)
-        if request.scope["path"] == "/admin/v1/rehearsal":
-            return await self._rehearsal(request.query_params.get("days"))
-        return PlainTextResponse("This port has /, /metrics and /admin/v1/rehearsal.", 404)
-
-    async def _rehearsal(self, days: str | None) -> Response:
-        if (window := window_of(days)) is None:
-            return _json(error_body(400, f"`days` takes {DAYS_WANTED}."), 400)
+    async def at_port(self, arrival: Arrival, request: Request) -> Response:
+        is_api = arrival.path.startswith(f"{PREFIX}/".encode())
         try:
-            return _json(await read_scores(self._bookkeeper.ledger, window))
-        except LedgerUnavailable as error:
-            return _json(error_body(503, f"The ledger is down. {error}"), 503)
+            viewer = await self._gatekeeper.at_admin_port(arrival, request)
+            if arrival.path not in (b"/", b"/status") and not viewer.is_admin:
+                raise Refused(403, "route", f"{viewer.name} is not among the issuer's `admins`.")
+            if is_api:
+                response = await self._call(arrival, request, viewer)
+            else:
+                response = await self._read(arrival, viewer)
+        except Refused as error:
+            response = self._refuse(error, arrival, as_json=is_api)
+        response.headers.update({**PAGE_HEADERS, "request-id": arrival.id})
+        return response
 
-    async def _scrape(self) -> Response:
-        bookkeeper, settings, budgets = self._bookkeeper, self._watcher.current.settings, []
+    async def console(self, arrival: Arrival, request: Request) -> Response:
         try:
-            budgets = await read_budgets(bookkeeper.ledger, settings, time.time())
-        except LedgerUnavailable as error:
-            bookkeeper.lost(error)
-        self._metrics.ledger_up.set(not bookkeeper.is_down)
+            if viewer := await self._gatekeeper.at_console(arrival, request):
+                response = await self._page(viewer)
+            else:
+                response = RedirectResponse(f"{self._public_url}/console/sign-in", 303)
+        except Refused as error:
+            response = self._refuse(error, arrival, as_json=False)
+        response.headers.update({**PAGE_HEADERS, "request-id": arrival.id})
+        return response
+
+    @property
+    def _public_url(self) -> str:
+        return (self._watcher.current.settings.public_url or "").rstrip("/")
+
+    async def _read(self, arrival: Arrival, viewer: Viewer) -> Response:
+        if arrival.method not in ("GET", "HEAD"):
+            raise Refused(405, "route", "This page only reads.", headers={"allow": "GET, HEAD"})
+        if arrival.path in (b"/", b"/status"):
+            return await self._page(viewer)
+        if arrival.path != b"/metrics":
+            raise Refused(404, "route", f"This port has /, /metrics and {PREFIX}/openapi.json.")
         self._metrics.config_broken.set(bool(self._watcher.problems))
-        text = await asyncio.to_thread(
-            lambda: generate_latest(_Collected(self._metrics.collect() + _ledger_metrics(budgets)))
-        )
+        text = await scrape(self._keyring, self._bookkeeper, self._metrics)
         return Response(text, media_type="text/plain; version=0.0.4")
 
+    async def _page(self, viewer: Viewer) -> Response:
+        is_person = viewer.key is not None and viewer.key.origin == "sign-in"
+        heading = {
+            "viewer": viewer.key and viewer.name,
+            "sign_out": is_person and f"{self._public_url}/console/sign-out",
+        }
+        if viewer.key and not viewer.is_admin:
+            return HTMLResponse(await render_own_page(viewer.key, self._bookkeeper, heading))
+        parts = self._watcher, self._keyring, self._bookkeeper, self._metrics
+        return HTMLResponse(await render_status_page(*parts, heading))
 
-def _json(value: object, status: int = 200) -> Response:
-    return Response(to_json(value), status, {"cache-control": "no-store"}, "application/json")
+    async def _call(self, arrival: Arrival, request: Request, viewer: Viewer) -> Response:
+        operation, name = find_operation(arrival)
+        await self._watcher.refresh()  # a team may have been added a moment ago
+        call = AdminCall(
+            *(self._watcher, self._keyring, self._bookkeeper.ledger, self._recorder),
+            id=arrival.id,
+            by=viewer.name,
+            address=self._address(arrival),
+            name=name,
+            query=request.query_params,
+            body=await json_body(request) if operation.takes else {},
+        )
+        try:
+            result = await operation.handler(call)
+        except ConfigError as error:
+            raise Refused(400, "request", str(error)) from None
+        except LedgerUnavailable as error:
+            doubt = " The change may not have been made: look, or repeat it." * (
+                operation.method != "GET"
+            )
+            raise Refused(
+                503, "ledger", f"The ledger is down. {error}{doubt}", retry=True
+            ) from None
+        if operation.method != "GET":
+            with suppress(LedgerUnavailable):  # so that this worker follows at once
+                await self._keyring.refresh_stored()
+        if isinstance(result, Response):
+            return result
+        return Response(to_json(result), operation.status, media_type="application/json")
 
+    def _refuse(self, refusal: Refused, arrival: Arrival, *, as_json: bool) -> Response:
+        """A browser's first visit, with no password yet, is not worth an audit line."""
+        is_a_try = arrival.method not in ("GET", "HEAD") or b"authorization" in arrival.headers
+        if is_a_try and refusal.status in (401, 403, 503):
+            try:
+                self._failures.take(address := self._address(arrival))
+            except Refused as too_many:
+                refusal = too_many if refusal.status < 500 else refusal
+            else:
+                happening = Happening(
+                    event="admin-refused",
+                    endpoint="admin",
+                    address=address,
+                    request_id=arrival.id,
+                    refusal=refusal,
+                )
+                self._recorder.note(happening, self._watcher.current)
+        if not as_json:
+            return PlainTextResponse(str(refusal), refusal.status, refusal.headers)
+        body = to_json(error_body(refusal.status, str(refusal)))
+        return Response(body, refusal.status, refusal.headers, "application/json")
 
-def _ledger_metrics(budgets: list[Budget]) -> list[Metric]:
-    """Read at each scrape, so that every worker and replica reports the same."""
-    families: list[Metric] = []
-    for part in ("limit", "used", "held"):
-        help = f"A budget's {part} amount, in dollars or tokens."
-        family = GaugeMetricFamily(f"thinwire_budget_{part}", help, labels=("key", "budget"))
-        for budget in budgets:
-            family.add_metric((budget.key, budget.name), getattr(budget, part))
-        families.append(family)
-    return families
-
-
-def _token_of(request: Request) -> bytes:
-    scheme, _, value = request.headers.get("authorization", "").partition(" ")
-    if scheme.lower() == "basic":
-        with suppress(ValueError):
-            return base64.b64decode(value).partition(b":")[2]
-    return value.strip().encode() if scheme.lower() == "bearer" else b""
-
-
-def _names_loopback(host: str) -> bool:
-    return is_loopback(host[1:].partition("]")[0] if host[:1] == "[" else host.partition(":")[0])
+    def _address(self, arrival: Arrival) -> str:
+        return caller_address(arrival, self._watcher.current.trusted_proxies)

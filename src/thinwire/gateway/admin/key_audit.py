@@ -10,8 +10,10 @@ from typing import NamedTuple
 
 from thinwire.contract.wording import near_miss
 from thinwire.gateway.admin.reports import read_usage
+from thinwire.gateway.config.callers import Key, Team
 from thinwire.gateway.config.file import load_config
-from thinwire.gateway.config.schema import Config, Key, is_glob
+from thinwire.gateway.config.schema import Config
+from thinwire.gateway.config.values import is_glob
 from thinwire.models.catalogue import catalogue, find_model
 
 
@@ -31,22 +33,22 @@ def audit_keys(config: Config, folder: Path, idle_days: int) -> list[Concern]:
     active = {row.key for row in usage.rows}
     return [
         Concern(name, *concern)
-        for name, key in config.keys.items()
+        for name, key in usage.config.keys.items()
         if not key.disabled
-        for concern in _concerns(key, name in active, now, idle_days)
+        for concern in _concerns(key, config.team_of(key), name in active, now, idle_days)
     ]
 
 
 def _concerns(
-    key: Key, is_active: bool, now: datetime, idle_days: int
+    key: Key, team: Team, is_active: bool, now: datetime, idle_days: int
 ) -> Iterator[tuple[str, str]]:
-    if key.models is None:
+    if key.models is None and team.models is None:
         yield "no-model-scope", "it may use any model; set `models`"
     if key.allow_ips is None:
         yield "no-ip-range", "it may be used from anywhere; set `allow_ips`"
-    if not key.budgets:
+    if not (budgeted := [each for each in (key, team) if each.budgets]):
         yield "no-budget", "it has no budget of its own; set `usd_per_day` or another"
-    elif key.enforce == "warn":
+    elif all(each.enforce == "warn" for each in budgeted):
         yield "no-budget", 'its budgets only warn; set `enforce = "soft"`'
     globs = [model for model in key.models or () if is_glob(model)]
     everywhere = [r for r in key.allow_ips or () if not ip_network(r.strip(), False).prefixlen]
@@ -55,7 +57,7 @@ def _concerns(
     if key.expires and key.expires <= now:
         yield "expired", f"it expired on {key.expires.date()}"
     is_new = key.created and now - key.created < timedelta(idle_days)
-    # The ledger records only messages, so it can't tell if a key for batches or files is idle.
+    # The ledger records only spend, so it can't tell if a key that may only be reading is idle.
     if not (is_active or is_new or key.batches or key.files):
         yield "idle", f"it has sent no message in {idle_days} days"
 

@@ -1,33 +1,47 @@
-"""Each key's state and what it may do, for `thinwire keys list`. No hash is included."""
+"""Each key's state and what it may do, for `keys list` and the admin API. No hash is included."""
 
-from collections.abc import Iterator, Mapping
+import asyncio
+from collections.abc import Mapping
 from datetime import UTC, datetime
-from typing import Any, NamedTuple
+from pathlib import Path
 
+import msgspec
+
+from thinwire.gateway.admin.reports import open_for_command
+from thinwire.gateway.config.callers import Key
 from thinwire.gateway.config.schema import Config
+from thinwire.gateway.identity.stored_keys import StoredKey, conflict_of, key_shelf
+from thinwire.ledger.limits import Limits
+from thinwire.protocol.api import JSONObject
 
 
-class ListedKey(NamedTuple):
-    key: str
-    state: str
-    """`active`, `expired` or `revoked`."""
-    expires: datetime | None
-    models: tuple[str, ...] | None
-    allow_ips: tuple[str, ...] | None
-    limits: Mapping[str, float]
-    """Only those that are set."""
-    enforce: str
-
-    def flattened(self) -> dict[str, Any]:
-        """With each limit as a field of its own, as in the config file."""
-        fields = self._asdict()
-        del fields["limits"]
-        return {**fields, **self.limits}
+def list_keys(config: Config, stored: Mapping[str, StoredKey]) -> list[JSONObject]:
+    in_file = [listed(name, key, "file") for name, key in config.keys.items()]
+    return in_file + [
+        listed(name, stored[name].key, "ledger", conflict_of(name, stored[name].key, config))
+        for name in sorted(stored)
+    ]
 
 
-def list_keys(config: Config) -> Iterator[ListedKey]:
-    now = datetime.now(UTC)
-    for name, key in config.keys.items():
-        has_expired = key.expires and key.expires <= now
-        state = "revoked" if key.disabled else "expired" if has_expired else "active"
-        yield ListedKey(name, state, key.expires, key.models, key.allow_ips, key.given, key.enforce)
+def listed(name: str, key: Key, kept_in: str, conflict: str | None = None) -> JSONObject:
+    """With every setting, but of the limits only those that are set."""
+    has_expired = key.expires and key.expires <= datetime.now(UTC)
+    state = "revoked" if key.disabled else "expired" if has_expired else "active"
+    left_out = {"sha256", *Limits.__struct_fields__}
+    settings = {k: v for k, v in msgspec.structs.asdict(key).items() if k not in left_out}
+    head = {"key": name, "name": name, "state": f"refused: {conflict}" if conflict else state}
+    return head | {"kept_in": kept_in, "enforce": key.enforce} | key.given | settings
+
+
+def read_stored_keys(config: Config, folder: Path) -> dict[str, StoredKey]:
+    """For a command."""
+
+    async def read() -> dict[str, StoredKey]:
+        ledger = open_for_command(config, folder)
+        try:
+            await (shelf := key_shelf(ledger)).refresh()
+            return shelf.copy
+        finally:
+            await ledger.close()
+
+    return asyncio.run(read())

@@ -1,19 +1,23 @@
-"""A month's spend, added up by key, model, day or upstream, for `thinwire usage`."""
+"""A month's spend, added up by key, team, label, model, day or upstream."""
 
-import asyncio
+import csv
+import io
+from collections.abc import Iterable
 from datetime import UTC, date, datetime, timedelta
-from pathlib import Path
 from typing import Any, Final, NamedTuple
 
-from thinwire.gateway.admin.reports import UsageReport, add_up, read_usage
+from thinwire.contract.wording import near_miss
+from thinwire.gateway.admin.reports import UsageReport, add_up
+from thinwire.gateway.config.errors import ConfigError
 from thinwire.gateway.config.schema import Config
-from thinwire.ledger.records import Spend
+from thinwire.ledger.records import Row, Spend
 from thinwire.ledger.standing import Budget
 from thinwire.models.prices import NANOUSD, TOKEN_COUNTS
 
-FIELD_OF_GROUP: Final = {"key": "key", "model": "model", "day": "period", "upstream": "upstream"}
-"""What spend can be grouped by, and the field of a ledger row that holds it."""
 AMOUNTS: Final = ("requests", *TOKEN_COUNTS, "usd", "estimated_requests")
+GROUPS: Final = "key, team, label:NAME, model, day and upstream"
+_FIELD_OF_GROUP: Final = {"key": "key", "model": "model", "day": "period", "upstream": "upstream"}
+_LABEL: Final = "label:"
 
 
 class MonthlyUsage(NamedTuple):
@@ -22,30 +26,51 @@ class MonthlyUsage(NamedTuple):
     """Each has the fields in `columns`, in that order."""
     budgets: list[Budget]
     """Empty unless the month is the current one."""
+    month: date
 
     @property
     def columns(self) -> list[str]:
         """The ledger knows what each key holds, but not for which model or day."""
         return [*self.groups, *AMOUNTS, *["held_usd"] * (self.groups == ["key"])]
 
+    def as_csv(self) -> str:
+        """A chargeback names its month, since it is read apart from the command that made it."""
+        is_chargeback = any(group == "team" or group.startswith(_LABEL) for group in self.groups)
+        month, text = {"month": f"{self.month:%Y-%m}"} if is_chargeback else {}, io.StringIO()
+        writer = csv.writer(text, lineterminator="\n")
+        writer.writerow([*self.columns, *month])
+        writer.writerows(map(_as_cell, (record | month).values()) for record in self.records)
+        return text.getvalue()
 
-def read_month(config: Config, folder: Path, month: date | None, groups: list[str]) -> MonthlyUsage:
-    """`month` is its first day, or `None` for this month. `folder` is the config file's."""
+
+def _as_cell(value: object) -> object:
+    """Text that begins like a formula gets a `'` in front, or a spreadsheet would run it."""
+    if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")):
+        return f"'{value}"
+    return f"{value:.9f}" if isinstance(value, float) else value
+
+
+def groups_named(names: Iterable[str]) -> list[str] | None:
+    """`None` unless they are among `GROUPS`."""
+    groups = list(dict.fromkeys(names)) or ["key"]
+    plain = (group for group in groups if not group.startswith(_LABEL) or group == _LABEL)
+    return groups if set(plain) <= {"team", *_FIELD_OF_GROUP} else None
+
+
+def days_of(month: date | None) -> tuple[date, date]:
+    """The first and the last. `month` is its first day, or `None` for this month."""
     this_month = datetime.now(UTC).date().replace(day=1)
     # Any future month is empty. The limit keeps the next line from passing the year 9999.
     first = min(month, this_month + timedelta(3650)) if month else this_month
-    last = (first + timedelta(32)).replace(day=1) - timedelta(1)
-    found = asyncio.run(read_usage(config, folder, first, last))
-    is_current = first == this_month
-    records = _records(found, groups, is_current=is_current)
-    return MonthlyUsage(groups, records, found.budgets if is_current else [])
+    return first, (first + timedelta(32)).replace(day=1) - timedelta(1)
 
 
-def _records(found: UsageReport, groups: list[str], *, is_current: bool) -> list[dict[str, Any]]:
-    totals = add_up(
-        found.rows,
-        lambda row: tuple(getattr(row, FIELD_OF_GROUP[g]) or "(unknown)" for g in groups),
-    )
+def added_up(found: UsageReport, month: date | None, groups: list[str]) -> MonthlyUsage:
+    """Raises `ConfigError` for a label that no team has, or had then."""
+    _check_labels(found, groups)
+    first, _ = days_of(month)
+    is_current = first == days_of(None)[0]
+    totals = add_up(found.rows, lambda row: tuple(_name_in(g, row, found.config) for g in groups))
     if groups == ["key"]:
         # A key that has spent nothing still gets a record, to show what it holds.
         totals = {(key,): Spend() for key in found.held_usd} | totals
@@ -56,4 +81,23 @@ def _records(found: UsageReport, groups: list[str], *, is_current: bool) -> list
         if groups == ["key"]:
             record["held_usd"] = found.held_usd.get(names[0], 0.0) if is_current else 0.0
         records.append(record)
-    return records
+    return MonthlyUsage(groups, records, found.budgets if is_current else [], first)
+
+
+def _name_in(group: str, row: Row, config: Config) -> str:
+    """A label is as it was at the time or, if the team had no such label then, as it is now."""
+    if group in _FIELD_OF_GROUP:
+        return getattr(row, _FIELD_OF_GROUP[group]) or "(unknown)"
+    if group == "team":
+        return row.team or "(none)"
+    labels = config.teams[row.team].labels if row.team in config.teams else {}
+    return (labels | dict(row.labels)).get(group.removeprefix(_LABEL)) or "(none)"
+
+
+def _check_labels(found: UsageReport, groups: list[str]) -> None:
+    """A misspelt one would put all spend under (none), which looks like an answer."""
+    known = {name for labels in {row.labels for row in found.rows} for name, _ in labels}
+    known.update(*(team.labels for team in found.config.teams.values()))
+    for name in (group.removeprefix(_LABEL) for group in groups if group.startswith(_LABEL)):
+        if name not in known and (guess := near_miss(name, sorted(known))):
+            raise ConfigError(f"No team has the label {name!r}. Did you mean {guess!r}?")

@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from thinwire.gateway.config.schema import Config
+from thinwire.gateway.identity.holders import caps_of_holders
+from thinwire.gateway.identity.stored_keys import key_shelf, with_stored
 from thinwire.ledger import Ledger, open_ledger
 from thinwire.ledger.periods import periods_of
 from thinwire.ledger.records import Row, Spend
@@ -28,28 +30,44 @@ def add_up(rows: Iterable[Row], by: Callable[[Row], K]) -> dict[K, Spend]:
     return totals
 
 
-async def read_budgets(ledger: Ledger, config: Config, now_s: float) -> list[Budget]:
-    return await read_standing(ledger, config.caps(), now_s)
+async def read_budgets(
+    ledger: Ledger, config: Config, now_s: float, spenders: Iterable[str] = ()
+) -> list[Budget]:
+    """Those in `config`, and those of the people and workloads among `spenders`."""
+    caps = config.caps() + await caps_of_holders(ledger, config, spenders)
+    return await read_standing(ledger, caps, now_s)
 
 
 class UsageReport(NamedTuple):
     rows: list[Row]
     budgets: list[Budget]
     held_usd: dict[str, float]
+    config: Config
+    """With the ledger's keys."""
 
 
 def open_for_command(config: Config, folder: Path) -> Ledger:
     return open_ledger(config.ledger, folder=folder, lease_s=config.budgets.lease_s, create=False)
 
 
+async def with_ledgers_keys(ledger: Ledger, config: Config) -> Config:
+    await (shelf := key_shelf(ledger)).refresh()
+    return with_stored(config, shelf.copy)
+
+
 async def read_usage(config: Config, folder: Path, first: date, last: date) -> UsageReport:
     """For a command. It lapses dead holds, in case no gateway is running to do so."""
-    ledger, now_s = open_for_command(config, folder), time.time()
+    ledger = open_for_command(config, folder)
     try:
         await ledger.maintain()
-        balances = await ledger.balances(list(config.keys), periods_of(now_s).month)
-        held_usd = {key: each.held_nanousd / NANOUSD for key, each in balances.items()}
-        rows = await ledger.rows(days(first, last))
-        return UsageReport(rows, await read_budgets(ledger, config, now_s), held_usd)
+        return await usage_in(ledger, await with_ledgers_keys(ledger, config), first, last)
     finally:
         await ledger.close()
+
+
+async def usage_in(ledger: Ledger, config: Config, first: date, last: date) -> UsageReport:
+    rows, now_s = await ledger.rows(days(first, last)), time.time()
+    holders = {row.key for row in rows if config.issuer_of(row.key)}
+    balances = await ledger.balances([*config.keys, *holders], periods_of(now_s).month)
+    held_usd = {key: each.held_nanousd / NANOUSD for key, each in balances.items()}
+    return UsageReport(rows, await read_budgets(ledger, config, now_s, holders), held_usd, config)

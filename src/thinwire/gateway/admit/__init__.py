@@ -8,6 +8,7 @@ survey.py        what an inspection notes for the later phases, with the help of
 demand.py        what decides the request's cost
 extent.py        how much its prompt holds
 prefixes.py      which part of that an earlier request already sent
+chat.py          the same, for a chat completion
 choice.py        which real models it may go to, and what it needs of a platform
 affinity.py      what ties it to one upstream
 """

@@ -41,14 +41,20 @@ def affinity_of(view: View) -> Affinity:
     for skill in skills if isinstance(skills, list) else ():
         if isinstance(skill, dict) and skill.get("type") != "anthropic":
             ids.append(skill.get("skill_id"))
-    ids += [block.get("file_id") for _, block in view.blocks.get("container_upload", ())]
-    ids += [source.get("file_id") for _, _, source in view.once(media_of)]
+    ids += files_of(view)
     return Affinity(
         len(view.turns) > 1,
         tuple(map(thing_name, [*continued, *filter(None, ids)][:_MOST_THINGS])),
         continues=bool(continued),
         keeps_a_thread=bool(request.get("thread")),
     )
+
+
+def files_of(view: View) -> list[object]:
+    """The ids of those that the request has the API read."""
+    holders = [block for _, block in view.blocks.get("container_upload", ())]
+    holders += [source for _, _, source in view.once(media_of)]
+    return [id for holder in holders if (id := holder.get("file_id"))]
 
 
 def _id_of(value: object, member: str) -> object:

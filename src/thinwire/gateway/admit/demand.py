@@ -16,6 +16,7 @@ from thinwire.gateway.admit.extent import (
 )
 from thinwire.gateway.admit.prefixes import SMALLEST_BYTES, Prefix, prefixes_of
 from thinwire.protocol.api import JSONObject
+from thinwire.protocol.encoding import to_json
 
 LONGEST_CACHE_S: Final = 3600
 _USUAL_CACHE_S: Final = 300
@@ -34,7 +35,7 @@ class Demand(msgspec.Struct, frozen=True):
     max_tokens: int | None = None
     """`None` unless it is a positive integer."""
     pricing: JSONObject = {}
-    """The settings that multiply the price: `speed` and `inference_geo`."""
+    """The settings that multiply the price: `speed`, `inference_geo`, `service_tier`."""
     is_stream: bool = False
     cache_s: int = 0
     """The longest lifetime that a cache marker asks for. Zero if there is no marker."""
@@ -49,14 +50,14 @@ class Demand(msgspec.Struct, frozen=True):
 
 def demand_of(view: View, size_bytes: int, *, may_reuse_counts: bool) -> Demand:
     request, extent = view.body, extent_of(view, size_bytes)
-    max_tokens = _positive(request.get("max_tokens"))
+    max_tokens = positive(request.get("max_tokens"))
     pricing: JSONObject = {}
     if request.get("inference_geo") == "us":
         pricing["inference_geo"] = "us"
     fallbacks = request.get("fallbacks")
     for attempt in (request, *(fallbacks if isinstance(fallbacks, list) else ())):
         if max_tokens:  # each may ask for more
-            max_tokens = max(max_tokens, _positive(attempt.get("max_tokens")) or 0)
+            max_tokens = max(max_tokens, positive(attempt.get("max_tokens")) or 0)
         if attempt.get("speed") == "fast":
             pricing["speed"] = "fast"
     server_tools = tuple(_server_tools(view))[:_MOST_SERVER_TOOLS]
@@ -76,7 +77,17 @@ def demand_of(view: View, size_bytes: int, *, may_reuse_counts: bool) -> Demand:
     )
 
 
-def _positive(value: object) -> int | None:
+def demand_in_batch(view: View) -> Demand:
+    """Its size is rounded up by at most 3%, so that a large batch has few kinds of entry."""
+    demand = demand_of(view, len(to_json(view.raw)), may_reuse_counts=False)
+    size = demand.extent.text_bytes
+    step = 1 << max(size.bit_length() - 6, 0)
+    extent = msgspec.structs.replace(demand.extent, text_bytes=-(-size // step) * step)
+    pricing = demand.pricing | {"service_tier": "batch"}
+    return msgspec.structs.replace(demand, extent=extent, pricing=pricing)
+
+
+def positive(value: object) -> int | None:
     return value if type(value) is int and value > 0 else None
 
 
@@ -102,7 +113,7 @@ def _server_tools(view: View) -> Iterator[ServerTool]:
     for tool in _tools(view):
         kind = str(tool.get("type") or "custom")
         if kind != "custom" and not kind.startswith(CALLER_RUN_TOOLS):
-            uses = _positive(tool.get("max_uses"))
+            uses = positive(tool.get("max_uses"))
             yield ServerTool(uses and min(uses, _MOST_USES), kind.startswith("web_search"))
         elif "allowed_callers" in tool:  # any caller but the model is code execution
             brings_code_execution |= tool["allowed_callers"] not in ([], ["direct"])

@@ -1,7 +1,6 @@
 """All that the gateway learns from a request's body, which is parsed once and then let go."""
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Final, TypeVar
 
@@ -13,19 +12,20 @@ from thinwire.contract.rules.body import nesting_fault
 from thinwire.contract.vetting import Vetting, vet
 from thinwire.contract.view import Terms
 from thinwire.gateway.admit.affinity import Affinity
+from thinwire.gateway.admit.chat import chat_demand, chat_models, conversation_of, usage_option
 from thinwire.gateway.admit.choice import Chooser, ModelChoice, batch_without_aliases, choose
 from thinwire.gateway.admit.demand import Demand
-from thinwire.gateway.admit.survey import RequestSurvey, TooDeep
+from thinwire.gateway.admit.survey import MAX_MODEL_LENGTH, Entries, RequestSurvey, TooDeep
 from thinwire.http.headers import RawHeaders
 from thinwire.protocol.api import JSONObject
 from thinwire.protocol.encoding import to_json
-from thinwire.protocol.envelope import with_model
+from thinwire.protocol.envelope import with_member, with_model
 
 MAX_JSON_VALUES: Final = 10_000_000
 MAX_MODELS: Final = 100
 MAX_FINDINGS: Final = 100
 """Past this many, only the first of each rule is kept. So it is with repairs."""
-_MAX_MODEL_LENGTH: Final = 512
+MAX_FILES: Final = 200_000
 
 _Item = TypeVar("_Item", Finding, Change)
 
@@ -40,10 +40,14 @@ class Inspection(msgspec.Struct, frozen=True):
     """Fallbacks, advisors, and the entries of a batch."""
     demand: Demand = Demand()
     affinity: Affinity = Affinity()
-    entries: Mapping[str, int] | None = None
-    """For a batch, how many of its entries name each model."""
+    entries: Sequence[Entries] = ()
+    """Those of a batch."""
     choice: ModelChoice = ModelChoice()
     """Empty if the config leaves nothing to choose."""
+    files: Sequence[str] = ()
+    """The `thing_name` of each file that it, or any entry of it, has the API read."""
+    adds_usage: bool = False
+    """It is a chat completion's stream, whose usage we asked for and its caller did not."""
 
     def headers(self) -> RawHeaders:
         """What tells the caller which rules its request broke, and which were repaired."""
@@ -62,9 +66,9 @@ def codes_of(items: Sequence[Finding] | Sequence[Change]) -> list[str]:
 
 
 def inspect_body(
-    body: bytes, terms: Terms, vetting: Vetting, chooser: Chooser | None = None
+    body: bytes, terms: Terms | None, vetting: Vetting, chooser: Chooser | None = None
 ) -> tuple[Inspection, bytes | None]:
-    """Also gives the new body, if it was repaired or its model was renamed.
+    """Also gives the new body, if it had to be changed. A chat completion has no `terms`.
 
     This is a pure function of plain values, so that it can run in another process.
     """
@@ -72,7 +76,9 @@ def inspect_body(
         finding = _too_much(f"has over {MAX_JSON_VALUES:,} JSON values")
     else:
         try:
-            return _inspect(body, terms, vetting, chooser)
+            return (
+                _inspect(body, terms, vetting, chooser) if terms else _inspect_chat(body, chooser)
+            )
         except Unreadable as unreadable:
             finding = unreadable.verdict.finding()
         except TooDeep:
@@ -95,19 +101,45 @@ def _inspect(
     model, others = vetted.request.get("model"), dict.fromkeys(survey.other_models)
     if len(others) > MAX_MODELS:
         return Inspection(findings=[_too_much(f"names over {MAX_MODELS} models")]), None
-    entries = survey.entry_models
+    if len(survey.files) > MAX_FILES:
+        return Inspection(findings=[_too_much(f"names over {MAX_FILES:,} files")]), None
     inspection = Inspection(
         True,
         _capped(vetted.findings),
         _capped(vetted.changes),
-        model[:_MAX_MODEL_LENGTH] if isinstance(model, str) else "",
-        tuple(name[:_MAX_MODEL_LENGTH] for name in others),
+        model[:MAX_MODEL_LENGTH] if isinstance(model, str) else "",
+        tuple(name[:MAX_MODEL_LENGTH] for name in others),
         survey.demand,
         survey.affinity,
-        Counter(name[:_MAX_MODEL_LENGTH] for name in entries) if entries else None,
+        tuple(survey.entries.values()),
         survey.choice or NOT_INSPECTED.choice,
+        tuple(survey.files),
     )
     return inspection, repaired or renamed
+
+
+def _inspect_chat(body: bytes, chooser: Chooser | None) -> tuple[Inspection, bytes | None]:
+    """It is sized and scoped, but no rule judges it."""
+    request, sent, choice = parse_sized(body)[0], body, NOT_INSPECTED.choice
+    model = request.get("model")
+    model = model[:MAX_MODEL_LENGTH] if isinstance(model, str) else ""
+    if len(others := dict.fromkeys(chat_models(request))) > MAX_MODELS:
+        return Inspection(findings=[_too_much(f"names over {MAX_MODELS} models")]), None
+    if chooser and model == request.get("model"):
+        choice = choose(conversation_of(request), model, chooser)
+        if choice.models[0] != model:
+            sent = with_model(sent, model := choice.models[0])
+    if options := usage_option(request):
+        sent = with_member(sent, "stream_options", options)
+    inspection = Inspection(
+        is_readable=True,
+        model=model,
+        other_models=tuple(name[:MAX_MODEL_LENGTH] for name in others),
+        demand=chat_demand(request, len(body)),
+        choice=choice,
+        adds_usage=bool(options),
+    )
+    return inspection, None if sent is body else sent
 
 
 def _resolve(
@@ -120,7 +152,7 @@ def _resolve(
             if (renamed := batch_without_aliases(body, chooser)) is not body:
                 request.update(parse_sized(renamed)[0])
                 return ModelChoice(), renamed
-    if terms.endpoint == "batch" or not isinstance(asked, str) or len(asked) > _MAX_MODEL_LENGTH:
+    if terms.endpoint == "batch" or not isinstance(asked, str) or len(asked) > MAX_MODEL_LENGTH:
         return ModelChoice(), None
     choice = choose(request, asked, chooser)
     if choice.models[0] == asked:

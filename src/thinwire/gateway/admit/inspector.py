@@ -69,9 +69,10 @@ class Inspector:
         if arrival.route and arrival.route.name == "model":
             model = chooser.models_for(arrival.path_id)[0] if chooser else arrival.path_id
             return Inspection(model=model, choice=ModelChoice(arrival.path_id, (model,))), body
-        if arrival.route is None or arrival.route.endpoint is None:
+        if not ((route := arrival.route) and (route.endpoint or route.is_chat)):
             return NOT_INSPECTED, body
-        job = (body, terms_of_arrival(arrival, arrival.route.endpoint), key.vetting, chooser)
+        terms = terms_of_arrival(arrival, route.endpoint) if route.endpoint else None
+        job = (body, terms, key.vetting, chooser)
         if len(body) <= _INLINE_BYTES:
             if key.name in self._slow:  # many more may follow, so let others run between them
                 async with self._turns[key.name]:
@@ -98,7 +99,7 @@ class Inspector:
         return not any(f.severity == "error" or f.code == "prompt-too-long" for f in found.findings)
 
     async def _inspect_elsewhere(
-        self, key: str, job: tuple[bytes, Terms, Vetting, Chooser | None]
+        self, key: str, job: tuple[bytes, Terms | None, Vetting, Chooser | None]
     ) -> _Result:
         slots = self._slots[key]
 

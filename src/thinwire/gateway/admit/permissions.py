@@ -37,7 +37,7 @@ def known_route(arrival: Arrival) -> Route:
 def permitted_route(arrival: Arrival, key: ServiceKey) -> Route:
     """What can be decided before the body is read. Raises `Refused`."""
     route = known_route(arrival)
-    if route.is_stored and not getattr(key.settings, route.name):
+    if route.is_opt_in and not getattr(key.settings, route.name):
         message = f"This key may not use {route.name}. It needs `{route.name} = true`."
         raise Refused(403, "route", message)
     return route
@@ -47,7 +47,7 @@ def admit(
     arrival: Arrival, caller: Caller, key: ServiceKey, route: Route, inspection: Inspection
 ) -> Admitted:
     """What depends on the body. Raises `Refused`."""
-    if route.endpoint is not None:
+    if route.endpoint or route.is_chat:
         _judge_body(inspection, key, is_batch=route.endpoint == "batch")
     elif route.name == "model":
         _require_model(key, inspection.model, inspection.choice.asked)
@@ -70,7 +70,8 @@ def _judge_body(found: Inspection, key: ServiceKey, *, is_batch: bool) -> None:
 
 def _require_model(key: ServiceKey, model: str, asked: str = "") -> None:
     if not key.may_use(model):
-        allowed = ", ".join(key.settings.models or ()) or "none"
+        allowed = ", ".join(key.models or ()) or "none"
         name = shown(model) + f", which {shown(asked)} stands for" * (asked not in ("", model))
         message = f"This key may not use the model {name}. Its models are: {allowed}."
-        raise Refused(403, "model", message)
+        # After `/login`, Claude Code takes a 403 to be about the session, and not the model.
+        raise Refused(400 if key.origin == "sign-in" else 403, "model", message)

@@ -1,13 +1,16 @@
 """What the later phases need to know of a request: its models, its size and its conversation."""
 
 from collections.abc import Iterator
-from typing import Final
+from typing import Any, Final
+
+import msgspec
 
 from thinwire.contract.edits import ARRAY, CONTAINER, Path
-from thinwire.contract.view import View
-from thinwire.gateway.admit.affinity import Affinity, affinity_of
+from thinwire.contract.view import View, pack_any
+from thinwire.gateway.admit.affinity import Affinity, affinity_of, files_of, thing_name
 from thinwire.gateway.admit.choice import ModelChoice, with_needs
-from thinwire.gateway.admit.demand import Demand, demand_of
+from thinwire.gateway.admit.demand import Demand, demand_in_batch, demand_of
+from thinwire.protocol.api import JSONObject
 
 # The user's own data, or the record of an earlier turn, where `model` is only a word.
 _NOT_SETTINGS: Final = frozenset(
@@ -25,11 +28,21 @@ _NOT_SETTINGS: Final = frozenset(
 _PLAIN_BLOCKS: Final = frozenset(
     {"text", "image", "document", "tool_use", "tool_result", "thinking", "fallback"}
 )
+MAX_MODEL_LENGTH: Final = 512
 ANY_MODEL: Final = "(chosen by the API)"
 
 
 class TooDeep(Exception):
     """The request is nested past the gateway's limit, which no key's policy can turn off."""
+
+
+class Entries(msgspec.Struct):
+    """Those of a batch that are alike, as far as their cost goes."""
+
+    model: str
+    other_models: tuple[str, ...]
+    demand: Demand
+    count: int = 0
 
 
 class RequestSurvey:
@@ -41,15 +54,20 @@ class RequestSurvey:
     def __init__(self, size_bytes: int, choice: ModelChoice | None = None) -> None:
         self._size_bytes, self.choice = size_bytes, choice
         self.other_models: list[str] = []
-        self.entry_models: list[str] = []
+        self.entries: dict[bytes, Entries] = {}
+        self.files: set[str] = set()
 
     def add(self, prefix: Path, view: View) -> None:
         """`prefix` is empty for the request itself, and otherwise leads to an entry of a batch."""
         if "too-deep" in view.features:
             raise TooDeep
-        self.other_models += _other_models(view, is_entry=bool(prefix))
+        others = tuple(_other_models(view))
+        self.other_models += others
+        self.files.update(map(thing_name, files_of(view)))
         if prefix:
-            self.entry_models.append(str(view.raw.get("model")))
+            self.other_models.append(model := str(view.raw.get("model")))
+            kind = Entries(model[:MAX_MODEL_LENGTH], others, demand_in_batch(view))
+            self.entries.setdefault(pack_any(kind), kind).count += 1
         else:
             self.affinity = affinity = affinity_of(view)
             self.choice = self.choice and with_needs(self.choice, view)
@@ -60,17 +78,22 @@ class RequestSurvey:
             self.demand = demand_of(view, self._size_bytes, may_reuse_counts=may_reuse)
 
 
-def _other_models(view: View, *, is_entry: bool) -> Iterator[str]:
+def _other_models(view: View) -> Iterator[str]:
+    blocks = [
+        block
+        for kind, placed in view.blocks.items()
+        if kind not in _PLAIN_BLOCKS
+        for _, block in placed
+    ]
+    return other_models_in(view.raw, blocks)
+
+
+def other_models_in(request: JSONObject, blocks: list[Any]) -> Iterator[str]:
     """Every `model` outside the user's own data, so that a field that is new can't hide one."""
-    request = view.raw
-    if is_entry:
-        yield str(request.get("model"))
     if isinstance(request.get("fallbacks"), str):
         yield ANY_MODEL
     pending = [v for k, v in request.items() if isinstance(v, CONTAINER) and k not in _NOT_SETTINGS]
-    for kind, placed in view.blocks.items():
-        if kind not in _PLAIN_BLOCKS:
-            pending += [block for _, block in placed]
+    pending += blocks
     while pending:
         value = pending.pop()
         if isinstance(value, dict):

@@ -35,7 +35,7 @@ class Backlog:
             return
         hold = settlement.hold
         hour = periods_of(hold.started_s).hour
-        row = hold.scopes, hold.key, settlement.model, settlement.upstream, hour
+        row = hold.scopes, hold.key, hold.labels, settlement.model, settlement.upstream, hour
         if earlier := self._sums.get(row):
             spend, late = earlier.spend.plus(settlement.spend), [*earlier.late, *settlement.late]
             settlement = msgspec.structs.replace(earlier, spend=spend, late=_added_up(late))

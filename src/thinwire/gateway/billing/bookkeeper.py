@@ -12,6 +12,7 @@ undo.
 import asyncio
 import secrets
 import time
+from collections import deque
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from typing import Any, Final, Literal, TypeVar
@@ -20,14 +21,14 @@ from thinwire.gateway.billing.backlog import Backlog
 from thinwire.gateway.log import log
 from thinwire.ledger import Ledger, LedgerUnavailable
 from thinwire.ledger.limits import Cap, Shortfall, settlement_of
-from thinwire.ledger.records import TOTAL, Hold, LedgerNote, Settlement, Spend
+from thinwire.ledger.records import FOR_GOOD_S, TOTAL, Hold, LedgerNote, Settlement, Spend
 from thinwire.models.prices import NANOUSD
 
 T = TypeVar("T")
 
 HEARTBEAT: Final = LedgerNote("a gateway is running", "", 5)
 """Writing it is also how an idle worker learns that the ledger refuses writes."""
-_FIRST_NOTE: Final = LedgerNote("this ledger has been used", "", 100 * 365 * 86_400)
+_FIRST_NOTE: Final = LedgerNote("this ledger has been used", "", FOR_GOOD_S)
 _LONGEST_UPKEEP_GAP_S: Final = 1.0
 
 
@@ -45,6 +46,7 @@ class Bookkeeper:
         self._upkeep_due_s = 0.0
         self._upkeep: asyncio.Task[None] | None = None
         self._open: dict[str, Literal["granted", "doubtful", "unheld"]] = {}
+        self._owed = deque[Callable[[], Awaitable[object]]]()
         self._confirmed: list[str] = []
         self._probe_id: str | None = None
         self._has_been_used = False
@@ -94,6 +96,20 @@ class Bookkeeper:
             if state != "doubtful":
                 self._confirmed.append(settlement.hold.id)
 
+    async def see_through(self, write: Callable[[], Awaitable[object]]) -> None:
+        """Now or, if the ledger is down, once it is back. It must be safe to repeat."""
+        try:
+            await self.ask(write)
+        except LedgerUnavailable:
+            self._owed.append(write)
+        except asyncio.CancelledError:
+            self._owed.append(write)
+            raise
+
+    def let_go(self, hold: Hold) -> None:
+        """Stop renewing it. It has a longer lease now, and any worker may settle it."""
+        self._open.pop(hold.id, None)
+
     async def upkeep(self) -> None:
         """Call this often: it does nothing until something is due. Callers at once share one."""
         if self._upkeep is None or self._upkeep.done():
@@ -115,6 +131,8 @@ class Bookkeeper:
         for key, spend in self.backlog.by_key().items():
             message = "The ledger lacks %d requests of %s, which cost $%.6f."
             log.error(message, spend.requests, key, spend.nanousd / NANOUSD)
+        if self._owed:
+            log.error("The ledger lacks %d records of new batches or files.", len(self._owed))
         with suppress(LedgerUnavailable):
             await self.ask(self.ledger.remember, [HEARTBEAT._replace(keep_s=0)])
         await self.ledger.close()
@@ -140,6 +158,9 @@ class Bookkeeper:
         try:
             # Settle first, or a hold that waited out an outage would lapse for no reason.
             await self.backlog.retry(self.ledger, self._upkeep_gap_s)
+            while self._owed:
+                await self._owed[0]()
+                self._owed.popleft()
             confirmed, self._confirmed = self._confirmed, []
             renewed = [id for id, state in self._open.items() if state != "unheld"]
             lapsed = await self.ledger.maintain(

@@ -1,4 +1,4 @@
-"""What earlier replies taught us: a conversation's size, and where its cache and files are.
+"""What earlier replies taught us: a conversation's size, where its cache is, and whose a file is.
 
 It is kept as notes in the ledger, since the next request may reach another worker or replica. They
 hold numbers and hashes, and no prompt. Without them a hold is larger, but never wrong.
@@ -8,6 +8,7 @@ import time
 from collections import OrderedDict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from hashlib import blake2b
 from typing import Final
 
@@ -24,7 +25,7 @@ from thinwire.gateway.billing.meter import Meter
 from thinwire.gateway.config.active import ActiveConfig
 from thinwire.gateway.server.refusal import ledger_is_down
 from thinwire.ledger import LedgerUnavailable
-from thinwire.ledger.records import LedgerNote
+from thinwire.ledger.records import FOR_GOOD_S, LedgerNote
 from thinwire.models.prices import Cost
 
 _COUNT_S: Final = 3600
@@ -32,7 +33,8 @@ _HOME_S: Final = 3600
 """As long as a cache entry can live."""
 _TURN_S: Final = 86_400
 """A thread lapses sooner, but a token that resumes a turn lasts this long."""
-_STORED_S: Final = 366 * 86_400
+_CONTAINER_S: Final = 366 * 86_400
+_NAMES_AT_ONCE: Final = 1000
 _MOST_AT_HAND: Final = 5000
 
 
@@ -40,6 +42,8 @@ class Fact(msgspec.Struct, frozen=True, omit_defaults=True):
     """What is known of one reply. A note's value is this as JSON."""
 
     upstream: str = ""
+    owner: str = ""
+    """The scope that a file or a batch belongs to."""
     model: str = ""
     prompt_tokens: int = 0
     output_tokens: int = 0
@@ -136,16 +140,37 @@ class Memory:
         seals = (admitted.inspection.choice.seal, *map(seal_of, meter.signatures))
         names = {_home_name(admitted, seal): _TURN_S if seal else _HOME_S for seal in seals}
         if meter.leg.is_detour:
-            home = Fact(meter.leg.upstream, shown(meter.leg.model))
+            home = Fact(meter.leg.upstream, model=shown(meter.leg.model))
             return self._notes((name, home, keep_s) for name, keep_s in names.items())
         stale = [name for name in names if self._at_hand.pop(name, None) or known.home]
         return [LedgerNote(name, "{}", 0) for name in stale]
 
-    async def learn_owner(self, id: str, upstream: str) -> None:
-        """For a file or a batch that has just been made."""
-        notes = self._notes([(f"made {thing_name(id)}", Fact(upstream), _STORED_S)])
+    async def learn_owner(self, ids: Sequence[str], upstream: str, owner: str) -> None:
+        """For files or a batch that have just been made."""
+        notes = self._notes(_made(ids, upstream, owner))
+        for at in range(0, len(notes), _NAMES_AT_ONCE):
+            some = notes[at : at + _NAMES_AT_ONCE]
+            await self._bookkeeper.see_through(partial(self._bookkeeper.ledger.remember, some))
+
+    async def forget_owner(self, id: str) -> None:
+        """For one that has been deleted."""
         with suppress(LedgerUnavailable):
-            await self._bookkeeper.ask(self._bookkeeper.ledger.remember, notes)
+            note = LedgerNote(f"made {thing_name(id)}", "{}", 0)
+            await self._bookkeeper.ask(self._bookkeeper.ledger.remember, [note])
+
+    async def owners_of(self, things: Sequence[str]) -> list[str]:
+        """For each `thing_name`, a scope, or "" if none is known. Raises `Refused`."""
+        names, ledger = [f"made {thing}" for thing in things], self._bookkeeper.ledger
+        facts = {name: self._at_hand[name] for name in names if name in self._at_hand}
+        unknown = [name for name in names if name not in facts]
+        try:
+            for at in range(0, len(unknown), _NAMES_AT_ONCE):
+                some = unknown[at : at + _NAMES_AT_ONCE]
+                found = await self._bookkeeper.ask(ledger.recall, some, insist=True)
+                facts |= {name: _decode(value) for name, value in found.items()}
+        except LedgerUnavailable:
+            raise ledger_is_down("whose files or batches these are") from None
+        return [facts.get(name, _NO_FACT).owner for name in names]
 
     async def _first_of(self, names: Sequence[str], insist: bool) -> tuple[int, Fact | None]:
         """The first of these that is known, and its place among them."""
@@ -184,7 +209,13 @@ def _home_name(admitted: Admitted, seal: bytes) -> str:
 
 def _blinded(admitted: Admitted, digest: bytes) -> str:
     """It is mixed with the caller's secret, so that no reader of the ledger can test a guess."""
-    return blake2b(digest + admitted.caller.secret, digest_size=16).hexdigest()
+    return blake2b(digest + admitted.caller.lasting_secret, digest_size=16).hexdigest()
+
+
+def _made(ids: Sequence[str], upstream: str, owner: str) -> Iterator[tuple[str, Fact, int]]:
+    for id in ids:
+        keep_s = _CONTAINER_S if id.startswith("container") else FOR_GOOD_S
+        yield f"made {thing_name(id)}", Fact(upstream, owner), keep_s
 
 
 def _facts(
@@ -192,8 +223,7 @@ def _facts(
 ) -> Iterator[tuple[str, Fact, int]]:
     """Each with its note's name, and how long to keep it."""
     inspection, demand = admitted.inspection, admitted.inspection.demand
-    for id in meter.stored_ids:
-        yield f"made {thing_name(id)}", Fact(meter.leg.upstream), _STORED_S
+    yield from _made(meter.stored_ids, meter.leg.upstream, admitted.key.owner)
     is_thread = inspection.affinity.keeps_a_thread and meter.message_id
     turns = [*meter.turn_tokens, *([meter.message_id] if is_thread else [])]
     if not (turns or demand.prefixes):

@@ -2,20 +2,17 @@
 
 import time
 
-import msgspec
-
 from thinwire.gateway.billing.bookkeeper import Bookkeeper
 from thinwire.gateway.billing.wording import timestamp
 from thinwire.gateway.config.service_key import ServiceKey
 from thinwire.gateway.server.refusal import ledger_is_down
-from thinwire.gateway.server.responder import Responder
 from thinwire.ledger import LedgerUnavailable
-from thinwire.ledger.records import TOTAL
+from thinwire.ledger.records import kind_of
 from thinwire.ledger.standing import Budget, read_standing
 from thinwire.protocol.api import JSONObject
 
 
-async def tell_own_limits(key: ServiceKey, bookkeeper: Bookkeeper, responder: Responder) -> None:
+async def own_limits(key: ServiceKey, bookkeeper: Bookkeeper) -> JSONObject:
     """Raises `Refused` while the ledger is down."""
     try:
         budgets = await bookkeeper.ask(
@@ -23,30 +20,24 @@ async def tell_own_limits(key: ServiceKey, bookkeeper: Bookkeeper, responder: Re
         )
     except LedgerUnavailable:
         raise ledger_is_down() from None
-    answer = {
+    return {
         "key": key.name,
-        "team": None,
-        "models": key.settings.models,
+        "team": key.settings.team,
+        "models": key.models,
         "expires": key.settings.expires,
         "budgets": sorted(map(described, budgets), key=lambda budget: budget["scope"]),
         "rates": [
-            {"scope": _kind(cap.scope), "name": cap.name, "limit": cap.limit}
+            {"scope": kind_of(cap.scope), "name": cap.name, "limit": cap.limit}
             for cap in key.caps
             if cap.is_rate
         ],
     }
-    headers = [(b"content-type", b"application/json"), (b"cache-control", b"no-store")]
-    await responder.answer(200, headers, msgspec.json.encode(answer))
-
-
-def _kind(scope: str) -> str:
-    return "total" if scope == TOTAL else "key"
 
 
 def described(budget: Budget) -> JSONObject:
     number = float if budget.unit == "usd" else int
     return {
-        "scope": _kind(budget.key),
+        "scope": kind_of(budget.key),
         "name": budget.name,
         "limit": number(budget.limit),
         "spent": number(budget.used),

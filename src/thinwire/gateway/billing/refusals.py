@@ -6,27 +6,34 @@ Claude Code shows the message to a person as it is, so it is plain sentences, th
 import math
 
 from thinwire.gateway.admit.permissions import Admitted
+from thinwire.gateway.billing.notices import used_up_headers
 from thinwire.gateway.billing.sizing import Sizing
 from thinwire.gateway.billing.wording import amount, budget_name, duration, timestamp
 from thinwire.gateway.server.refusal import Refused
 from thinwire.ledger.limits import Shortfall
-from thinwire.ledger.records import TOTAL
+from thinwire.ledger.records import kind_of, name_of
 
 
-def refusal_for(shortfall: Shortfall, sizing: Sizing, admitted: Admitted) -> Refused:
+def refusal_for(shortfall: Shortfall, sizing: Sizing | None, admitted: Admitted) -> Refused:
+    """A batch has no `sizing`."""
     cap, used, when = shortfall.cap, shortfall.used, timestamp(shortfall.retry_at_s)
     headers = {"retry-after": str(max(math.ceil(shortfall.retry_after_s), 1))}
+    kind, team = kind_of(cap.scope), f"team {name_of(cap.scope)}'s"
     if cap.is_rate:
         prefix = f"anthropic-ratelimit-{cap.unit.replace('_', '-')}"
         headers[f"{prefix}-limit"] = str(cap.limit)
         headers[f"{prefix}-remaining"] = str(max(cap.limit - used, 0))
         headers[f"{prefix}-reset"] = when
-        owner = "the gateway's total" if cap.scope == TOTAL else "this key's"
+        owner = {"key": "this key's", "team": f"the {team}", "total": "the gateway's total"}[kind]
         limit = f"{owner} {cap.name} of {cap.limit:,}"
         message = f"This request would exceed {limit}: {used:,} are in use. Try again at {when}."
         return Refused(429, "rate", message, retry=True, headers=headers)
 
-    owner = "Shared by all keys, the gateway's total" if cap.scope == TOTAL else "Your"
+    owner = {
+        "key": "Your",
+        "team": f"Shared by its members, the {team}",
+        "total": "Shared by all keys, the gateway's total",
+    }[kind]
     budget, spent = f"{owner} {budget_name(cap)}", f"{amount(cap, used)} is spent"
     left = f"{budget} has {amount(cap, max(cap.limit - used, 0))} left"
     need = f"this request needs a hold of {amount(cap, shortfall.need)}, the most that it can cost"
@@ -38,11 +45,16 @@ def refusal_for(shortfall: Shortfall, sizing: Sizing, admitted: Admitted) -> Ref
     state = f"{budget} is used up: {spent}" if used >= cap.limit else f"{left}: {spent}, and {need}"
     reset = f"It resets in {duration(shortfall.retry_after_s)}, at {when}."
     message = f"{state}. {reset} {_advice(shortfall, sizing, admitted)}"
+    if admitted.key.origin == "sign-in":
+        headers |= used_up_headers(shortfall)
+        return Refused(429, "budget", message, headers=headers, error_type="billing_error")
     return Refused(429, "budget", message, headers=headers)
 
 
-def _advice(shortfall: Shortfall, sizing: Sizing, admitted: Admitted) -> str:
+def _advice(shortfall: Shortfall, sizing: Sizing | None, admitted: Admitted) -> str:
     """Whether a smaller `max_tokens` would fit under every budget, beside the holds of now."""
+    if sizing is None:
+        return "A batch with fewer requests, or with a lower max_tokens, holds less."
     budgets = [each for each in (shortfall, *shortfall.others) if not each.cap.is_rate]
     fitting = min(_largest_max_tokens(each, sizing) for each in budgets)
     if fitting < 1 and shortfall.is_exhausted:  # other requests' holds will pass

@@ -13,8 +13,9 @@ from thinwire.gateway.billing.memory import Memory
 from thinwire.gateway.billing.meter import Leg, Meter
 from thinwire.ledger.limits import settlement_of
 from thinwire.ledger.records import Share, Spend
-from thinwire.models.prices import Cost, PriceList
+from thinwire.models.prices import TOKEN_COUNTS, Cost, PriceList
 from thinwire.models.waivers import first_model, waived_models
+from thinwire.protocol.api import JSONObject
 
 
 class Charge(msgspec.Struct, frozen=True):
@@ -46,8 +47,8 @@ async def settle(
 ) -> None:
     """Even if this is cancelled, or the ledger is down, the bookkeeper sees it through."""
     model = shown(meter.model) if meter.model else _label(meter.leg, held)
-    spend = _spend(charge.cost)
-    used = _spend(charge.used) if charge.used.tokens > charge.cost.tokens else spend
+    spend = spend_of(charge.cost)
+    used = spend_of(charge.used) if charge.used.tokens > charge.cost.tokens else spend
     notes = memory.learn(held.admitted, held.known, meter, charge.used)
     late = list(_late_shares(charge, held))
     caps = held.admitted.key.caps
@@ -60,7 +61,7 @@ def _late_shares(charge: Charge, held: Held) -> Iterator[Share]:
     """A request counts once, and as one estimate at most, which is shown where there was one."""
     for number, (leg, cost) in enumerate(charge.late):
         is_marked = cost.estimated and not (number or charge.used.estimated)
-        spend = _spend(cost)._replace(requests=0, estimated_requests=int(is_marked))
+        spend = spend_of(cost)._replace(requests=0, estimated_requests=int(is_marked))
         yield Share(_label(leg, held), leg.upstream, spend)
 
 
@@ -83,14 +84,21 @@ def _charge_for_one(held: Held, meter: Meter, prices: PriceList) -> Charge:
     if not (meter.has_final_usage and (meter.is_finished or meter.stop_reason)):
         model = max(_at_work(model, held, meter), key=lambda name: prices.paid_by(name).output)
         cost = used = prices.cost(model, estimated_usage(held, meter), estimated=True)
-    elif meter.stop_reason == "refusal" or usage.get("iterations"):
-        waived = waived_models(model, meter.outline, meter.stop_reason, meter.stop_details)
-        model = first_model(model, meter.outline) if usage.get("iterations") else model
-        cost, used = prices.cost(model, usage, waived=waived), prices.cost(model, usage)
     else:
-        cost = used = prices.cost(model, usage)
+        model, cost, used = cost_of_reply(model, meter, usage, prices)
     # Only a reply shows that a model exists, so a made-up name is not reported.
     return Charge(cost, used, prices.unpriced(model, usage) if cost.estimated and usage else ())
+
+
+def cost_of_reply(
+    model: str, meter: Meter, usage: JSONObject, prices: PriceList
+) -> tuple[str, Cost, Cost]:
+    """For a whole one: the model that began it, what is billed, and what was used."""
+    if meter.stop_reason != "refusal" and not usage.get("iterations"):
+        return model, (cost := prices.cost(model, usage)), cost
+    waived = waived_models(model, meter.outline, meter.stop_reason, meter.stop_details)
+    model = first_model(model, meter.outline) if usage.get("iterations") else model
+    return model, prices.cost(model, usage, waived=waived), prices.cost(model, usage)
 
 
 def _at_work(model: str, held: Held, meter: Meter) -> Iterator[str]:
@@ -103,7 +111,7 @@ def _at_work(model: str, held: Held, meter: Meter) -> Iterator[str]:
             yield str(to.get("model"))
 
 
-def _spend(cost: Cost) -> Spend:
+def spend_of(cost: Cost) -> Spend:
     return Spend(
         requests=1,
         input_tokens=cost.input_tokens,
@@ -112,4 +120,13 @@ def _spend(cost: Cost) -> Spend:
         cache_read_input_tokens=cost.cache_read_input_tokens,
         nanousd=cost.nanousd,
         estimated_requests=int(cost.estimated),
+    )
+
+
+def cost_of(spend: Spend) -> Cost:
+    counts = (getattr(spend, name) for name in TOKEN_COUNTS)
+    return Cost(
+        **dict(zip(TOKEN_COUNTS, counts, strict=True)),
+        nanousd=spend.nanousd,
+        estimated=bool(spend.estimated_requests),
     )

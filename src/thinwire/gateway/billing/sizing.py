@@ -1,7 +1,8 @@
 """The most that a request can cost, and what it is likely to. See docs/budgets.md."""
 
+import asyncio
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Final
 
 import msgspec
@@ -9,13 +10,13 @@ import msgspec
 from thinwire.gateway.admit.demand import LONGEST_CACHE_S, ServerTool
 from thinwire.gateway.admit.extent import Extent
 from thinwire.gateway.admit.inspection import Inspection
-from thinwire.gateway.admit.survey import ANY_MODEL
+from thinwire.gateway.admit.survey import ANY_MODEL, Entries
 from thinwire.gateway.billing.memory import NOTHING_KNOWN, Known, kept_models, kept_tools
 from thinwire.gateway.billing.meter import Leg
 from thinwire.gateway.config.schema import Budgets
 from thinwire.ledger.records import Amount, Pace
 from thinwire.models.catalogue import Model, find_model
-from thinwire.models.prices import PriceList
+from thinwire.models.prices import Markup, PriceList
 from thinwire.models.tokens import estimate_tokens
 
 MOST_PASSES: Final = 10
@@ -40,6 +41,8 @@ _MOST_OUTPUT_TOKENS: Final = 1_000_000
 _MOST_TOKENS: Final = 10**9
 _MOST_USES: Final = 1000
 _MOST_MODELS: Final = 16
+_MOST_IN_A_BATCH: Final = 4 * 10**15
+_KINDS_AT_ONCE: Final = 100
 
 
 class Sizing(msgspec.Struct, frozen=True):
@@ -77,6 +80,24 @@ def size_up_any(
     dearest = max(first, *others, key=lambda each: each.worst.nanousd)
     worst = Amount(max(each.worst.tokens for each in (first, *others)), dearest.worst.nanousd)
     return msgspec.structs.replace(first, worst=worst, each_output_token=dearest.each_output_token)
+
+
+async def size_up_batch(
+    entries: Sequence[Entries],
+    markup_of: Callable[[str], Markup],
+    prices: PriceList,
+    allowances: Budgets,
+) -> tuple[Amount, Amount]:
+    """Its worst case, and its likely cost. Other requests run meanwhile."""
+    sums = [0, 0, 0, 0]
+    for number, kind in enumerate(entries, 1):
+        one = Inspection(model=kind.model, other_models=kind.other_models, demand=kind.demand)
+        sizing = size_up(one, NOTHING_KNOWN, prices.marked_up(markup_of(kind.model)), allowances)
+        each = (*msgspec.structs.astuple(sizing.worst), *msgspec.structs.astuple(sizing.likely))
+        sums = [min(a + kind.count * b, _MOST_IN_A_BATCH) for a, b in zip(sums, each, strict=True)]
+        if number % _KINDS_AT_ONCE == 0:
+            await asyncio.sleep(0)
+    return Amount(*sums[:2]), Amount(*sums[2:])
 
 
 def _as_sent_to(model: str, inspection: Inspection, known: Known) -> tuple[Inspection, Known]:

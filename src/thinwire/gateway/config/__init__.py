@@ -1,6 +1,9 @@
 """The gateway's settings, from `thinwire.toml` to what a request uses.
 
 schema.py        what the file can say
+callers.py       its tables of keys, teams, issuers and grants
+claims.py        matches a token's claims against a grant's patterns
+values.py        kinds of value that several tables have
 file.py          reads it
 errors.py        says where in the file a mistake is, and how to mend it
 advice.py        what is allowed, but probably not meant

@@ -5,10 +5,11 @@ from typing import TypeVar, cast
 
 from thinwire.gateway.config.errors import ConfigError
 from thinwire.gateway.config.naming import naming_of
-from thinwire.gateway.config.schema import Config, is_http_url, networks
+from thinwire.gateway.config.schema import Config
 from thinwire.gateway.config.service_key import service_key
 from thinwire.gateway.config.successors import Move, moves_of
 from thinwire.gateway.config.upstreams import ActiveUpstream, activate_all, secret_from, simulated
+from thinwire.gateway.config.values import is_http_url, networks
 from thinwire.http.deadlines import Timeout
 from thinwire.models.catalogue import catalogue
 from thinwire.models.hosting import FIRST_PARTY
@@ -27,7 +28,7 @@ class ActiveConfig:
         self.settings = settings
         self.problems: list[str] = []
         self.keys_by_hash = {
-            bytes.fromhex(key.sha256): service_key(name, key, settings.total)
+            bytes.fromhex(key.sha256): service_key(name, key, settings)
             for name, key in settings.keys.items()
         }
         self.trusted_proxies = networks("trusted_proxies", settings.trusted_proxies)
@@ -36,12 +37,13 @@ class ActiveConfig:
             timeouts.connect_s, timeouts.first_byte_s, timeouts.idle_s, None
         )
         self.prices = PriceList(settings.prices, settings.fallback_price)
-        named = (model for key in settings.keys.values() for model in key.models or ())
+        named = (model for _, each in settings.scoped() for model in each.models or ())
         self.known_models = {*catalogue(), *settings.prices, *(m for m in named if "*" not in m)}
         self.known_models.update(*(alias.all_models for alias in settings.aliases.values()))
         self.upstreams: list[ActiveUpstream] = self._prepare(
             "upstreams", lambda: self._upstreams(simulator_url, last), last
         )
+        self.upstreams_by_name = {each.name: each for each in self.upstreams}
         self.has_choices = len(self.upstreams) > 1 or bool(settings.aliases)
         """Whether a request can go more than one way."""
         first = self.upstreams[0].settings
@@ -49,6 +51,9 @@ class ActiveConfig:
         self.naming = None if is_plain else naming_of(settings.aliases, self.upstreams)
         """`None` if every request goes as it is to one first-party upstream."""
         self.webhook: str | None = self._prepare("webhook", lambda: _webhook(settings), last)
+        self.client_secret: str = self._prepare(
+            "client_secret", lambda: _client_secret(settings), last
+        )
         self.rehearsals: dict[str, Move] = self._prepare(
             "rehearsals", lambda: moves_of(settings), last
         )
@@ -76,6 +81,11 @@ class ActiveConfig:
             if name in self.known_models:
                 return name
         return "other"
+
+
+def _client_secret(settings: Config) -> str:
+    issuer = settings.sign_in_issuer
+    return secret_from(str(issuer.client_secret_env), "client_secret_env") if issuer else ""
 
 
 def _webhook(settings: Config) -> str | None:

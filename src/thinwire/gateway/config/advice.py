@@ -17,7 +17,7 @@ def advice_on(settings: Config) -> Iterator[str]:
         is_known = find_model(model) or model in settings.prices
         if not is_known and (guess := near_miss(model, catalogue())):
             yield f"{shown(model)} is not in the catalogue. Did you mean {guess}?"
-    for name, key in settings.keys.items():
-        for model in key.models or ():
+    for name, table in settings.scoped():
+        for model in table.models or ():
             if (alias := settings.aliases.get(model)) and model not in alias.all_models:
-                yield f"The key {name} has the alias {model} in `models`, but real ones count."
+                yield f"The {name} has the alias {model} in `models`, but real ones count."

@@ -14,7 +14,9 @@ from msgspec import inspect
 
 from thinwire.common.errors import AnthropicError
 from thinwire.contract.wording import near_miss, shown
-from thinwire.gateway.config.schema import BadSetting, Config, Key
+from thinwire.gateway.config.callers import Key
+from thinwire.gateway.config.schema import Config
+from thinwire.gateway.config.values import BadSetting
 
 _PLACE: Final = re.compile(r" - at `\$?([^`]*)`")
 _UNKNOWN: Final = re.compile(r"Object contains unknown field `(.*)`", re.DOTALL)
@@ -60,10 +62,20 @@ def setting_mistake(
     error: msgspec.ValidationError, kind: Any, start: Sequence[str], text: str, path: Path
 ) -> ConfigMistake:
     """`error` came from converting the table at `start`, such as `("keys", "bot")`, to `kind`."""
+    steps, problem = explained(error, kind, start)
+    return ConfigMistake(path, _line_of(steps, text), problem)
+
+
+def explained(
+    error: msgspec.ValidationError, kind: Any, start: Sequence[str] = ()
+) -> tuple[list[str], str]:
+    """The path to the setting, and a problem that names it."""
     inner = ".".join(_PLACE.findall(str(error)))
     steps, problem = [*start, *re.findall(r"\w+", inner)], _PLACE.sub("", str(error))
     if isinstance(error.__cause__, BadSetting):
-        steps.append(error.__cause__.setting)
+        steps += error.__cause__.steps
+    elif steps[-1:] in (["batches"], ["files"]) and not _UNKNOWN.fullmatch(problem):
+        problem = 'expected true, false or "all"'
     elif problem.startswith("Invalid enum value"):
         kinds = _type_at(kind, steps[len(start) :])
         problem += f"; expected one of: {', '.join(map(str, kinds.values))}"
@@ -79,6 +91,10 @@ def setting_mistake(
         and not _UNKNOWN.fullmatch(problem)
     ):
         problem += '; write [aliases.NAME], and under it such as models = ["claude-opus-5-5"]'
+    elif "labels" in steps[2:]:
+        problem += '; quote each value, as in labels = { cost_center = "4711" }'
+    elif steps[-1:] in (["issuers"], ["grants"]) and problem.startswith("Expected `array`"):
+        problem += "; write [[issuers]] and [[issuers.grants]], with double brackets"
     elif steps[-1:] in (["expires"], ["created"]):
         problem += "; write a date such as 2027-06-01"
     elif unknown := _UNKNOWN.fullmatch(problem):
@@ -92,7 +108,7 @@ def setting_mistake(
             problem += f"; this table takes {', '.join(here)}"
         steps.append(name)
     place = ".".join(map(shown, steps))
-    return ConfigMistake(path, _line_of(steps, text), f"{place}: {problem}" if place else problem)
+    return steps, f"{place}: {problem}" if place else problem
 
 
 def _type_at(kind: Any, steps: Sequence[str]) -> Any:
@@ -120,12 +136,14 @@ def _line_of(steps: Sequence[str], text: str) -> int | None:
 def places(text: str) -> Iterator[tuple[int, list[str]]]:
     """The number and the path of each line that opens a table or sets something, TOML or not."""
     table: list[str] = []
-    repeats: dict[str, int] = {}
+    repeats: dict[tuple[str, ...], int] = {}
     for number, line in enumerate(text.split("\n"), 1):
         if found := re.match(r"""\s*(\[{0,2})((?:"[^"]*"|'[^']*'|[\w. -])+)(?:[]=:]|$)""", line):
             names = [n.strip("\"'") for n in re.findall(r""""[^"]*"|'[^']*'|[\w-]+""", found[2])]
+            if found[1] and tuple(names[:1]) in repeats and names[1:]:  # it is in the latest one
+                names.insert(1, str(repeats[names[0],]))
             if found[1] == "[[":
-                repeats[found[2]] = index = repeats.get(found[2], -1) + 1
+                repeats[tuple(names)] = index = repeats.get(tuple(names), -1) + 1
                 names.append(str(index))
             if found[1]:
                 table, names = names, []

@@ -8,17 +8,24 @@ from typing import Any, Final
 
 import msgspec
 
+from thinwire.gateway.config.callers import Key, Team
 from thinwire.gateway.config.errors import (
     ConfigError,
     ConfigMistake,
     setting_mistake,
     syntax_mistake,
 )
-from thinwire.gateway.config.schema import Alias, Config, Key
+from thinwire.gateway.config.schema import Alias, Config
 from thinwire.models.rates import Price
 
 MAX_CONFIG_BYTES: Final = 16 * 1024 * 1024
-_NAMED_ENTRIES: Final = {"keys": Key, "prices": Price, "rehearse": str | bool, "aliases": Alias}
+_NAMED_ENTRIES: Final = {
+    "keys": Key,
+    "teams": Team,
+    "prices": Price,
+    "rehearse": str | bool,
+    "aliases": Alias,
+}
 
 
 def read_config_text(path: Path, errors: str = "strict") -> tuple[str, str]:
@@ -61,8 +68,16 @@ def parse_config(text: str, path: Path) -> Config:
         entries: Any = document.get(table)
         for name, entry in entries.items() if isinstance(entries, dict) else ():
             entries[name] = convert(with_utc_times(entry), kind, table, name)
+    for issuer in _tables_in(document, "issuers"):
+        for grant in _tables_in(issuer, "grants"):
+            with_utc_times(grant)
     config: Config = convert(document, Config)
     return config
+
+
+def _tables_in(table: dict[str, Any], name: str) -> list[dict[str, Any]]:
+    array = table.get(name)
+    return [each for each in array if isinstance(each, dict)] if isinstance(array, list) else []
 
 
 def with_utc_times(entry: Any) -> Any:

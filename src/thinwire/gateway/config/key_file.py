@@ -1,7 +1,5 @@
 """Editing the keys in a config file, and leaving the rest of it as it was written."""
 
-import hashlib
-import secrets
 from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
 from functools import partial, reduce
@@ -13,6 +11,7 @@ from filelock import FileLock, Timeout
 from tomlkit.exceptions import TOMLKitError
 
 from thinwire.common.files import write_atomically
+from thinwire.gateway.config.callers import new_secret
 from thinwire.gateway.config.errors import ConfigError, ConfigMistake, no_such_key, places
 from thinwire.gateway.config.file import parse_config, read_config_text
 
@@ -29,12 +28,6 @@ name = "main"
 base_url = "https://api.anthropic.com"
 api_key_env = "ANTHROPIC_API_KEY"
 """
-
-
-def new_secret() -> tuple[str, str]:
-    """A secret and its hash."""
-    secret = f"sk-thinwire-{secrets.token_urlsafe(32)}"
-    return secret, hashlib.sha256(secret.encode()).hexdigest()
 
 
 def add_key(path: Path, name: str, settings: dict[str, Any]) -> str:
@@ -73,7 +66,8 @@ def disable_keys(path: Path, names: list[str]) -> None:
         keys = document["keys"] if isinstance(document.get("keys"), Mapping) else {}
         for name in names:
             if not isinstance(keys.get(name), Mapping):
-                raise no_such_key(name, keys)
+                remedy = "For a key in the ledger, or a person, pass --admin-url."
+                raise ConfigError(f"{no_such_key(name, keys)} {remedy}")
             keys[name]["disabled"] = True
         return tomlkit.dumps(document)
 

@@ -13,15 +13,17 @@ from typing import Any, Final
 
 import msgspec
 
+from thinwire.gateway.config.callers import Key
 from thinwire.gateway.config.errors import places
 from thinwire.gateway.config.file import with_utc_times
-from thinwire.gateway.config.schema import Config, Key
+from thinwire.gateway.config.schema import Config
 from thinwire.ledger.limits import Limits
 
 _COMMENT: Final = re.compile(r"""^((?:"[^"\n]*"|'[^'\n]*'|[^#\n])*+)#.*""", re.MULTILINE)
 _DISABLED: Final = re.compile(
     r"""(?i)(?:^|[{,.])\s*["']?disabl[a-z]*+["']?+(?![\s=:"']*false|[-\w\]])"""
 )
+_OPENNESS: Final = (False, True, "all")
 _HASH: Final = re.compile(r"\b[0-9a-f]{64}\b")
 
 
@@ -58,5 +60,7 @@ def _restricted(key: Key, line: str) -> Key:
 def _is_narrower(setting: str, new: Any, old: Any) -> bool:
     if setting in ("models", "allow_ips"):
         return old is None or set(new) <= set(old)
+    if setting in ("batches", "files", "chat_completions"):
+        return _OPENNESS.index(new) < _OPENNESS.index(old)
     is_bound = setting in Limits.__struct_fields__ and setting != "enforce"
-    return (is_bound or setting in ("expires", "batches", "files")) and (old is None or new < old)
+    return (is_bound or setting == "expires") and (old is None or new < old)

@@ -1,20 +1,27 @@
 """What `thinwire.toml` can say."""
 
-import ipaddress
-from collections.abc import Iterable
-from datetime import datetime
-from typing import Annotated, Final, Literal
+from collections.abc import Iterable, Iterator
+from typing import Annotated, Literal
 from urllib.parse import urlsplit
 
 import msgspec
 
-from thinwire.contract import Policy
-from thinwire.contract.vetting import CheckMode
-from thinwire.contract.wording import shown
+from thinwire.contract.wording import near_miss, shown
+from thinwire.gateway.config.callers import Issuer, Key, KeySettings, Team, check_name
+from thinwire.gateway.config.values import (
+    BadSetting,
+    Table,
+    address,
+    check_safe_url,
+    check_variable,
+    is_glob,
+    is_http_url,
+    networks,
+)
 from thinwire.http.destination import is_loopback
 from thinwire.ledger import REDIS, SQLITE
 from thinwire.ledger.limits import Cap, Limits, caps_of
-from thinwire.ledger.records import TOTAL
+from thinwire.ledger.records import TOTAL, team_scope
 from thinwire.models.catalogue import find_model, first_party_id, pinned
 from thinwire.models.hosting import FIRST_PARTY
 from thinwire.models.rates import Price
@@ -23,43 +30,10 @@ from thinwire.platforms.base import Account
 from thinwire.protocol.api import MAX_MESSAGES_BODY_BYTES
 from thinwire.protocol.sse import MAX_EVENT_BYTES
 
-Seconds = Annotated[float, msgspec.Meta(gt=0, le=86_400)]
 Wait = Annotated[float, msgspec.Meta(ge=0, le=3600)]
 Positive = Annotated[int, msgspec.Meta(ge=1)]
 Allowance = Annotated[int, msgspec.Meta(ge=0, le=10**8)]
-Network = ipaddress.IPv4Network | ipaddress.IPv6Network
-
-MAX_KEY_NAME: Final = 128
-
-
-class BadSetting(ValueError):
-    """A value of the right type that still makes no sense."""
-
-    def __init__(self, setting: str, problem: str) -> None:
-        super().__init__(problem)
-        self.setting = setting
-
-
-def networks(setting: str, ranges: tuple[str, ...]) -> tuple[Network, ...]:
-    try:
-        return tuple(ipaddress.ip_network(text.strip(), strict=False) for text in ranges)
-    except ValueError as error:
-        raise BadSetting(setting, f"{error}; write a range such as 10.0.0.0/8") from None
-
-
-def address(setting: str, text: str) -> tuple[str, int]:
-    host, _, port = text.strip().rpartition(":")
-    if not (host and port.isdecimal() and int(port) <= 65_535):
-        raise BadSetting(setting, 'expected a host and a port, such as "127.0.0.1:8484"')
-    return host.strip("[]"), int(port)
-
-
-def is_glob(model: str) -> bool:
-    return not set(model).isdisjoint("*?[")
-
-
-class _Table(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    pass
+Seconds = Annotated[float, msgspec.Meta(gt=0, le=86_400)]
 
 
 class Upstream(Account, frozen=True, kw_only=True):
@@ -92,20 +66,10 @@ class Upstream(Account, frozen=True, kw_only=True):
         has_version = url.path.rstrip("/").endswith("/v1") and self.platform != "vertex"
         if url.username is not None or url.query or has_version:
             raise BadSetting("base_url", "leave out /v1, and any password or query")
-        if self.api_key_env is not None and not self.api_key_env.isidentifier():
-            raise BadSetting("api_key_env", "expected the name of a variable, not the key itself")
+        check_variable("api_key_env", self.api_key_env, "key")
 
 
-def is_http_url(text: str) -> bool:
-    try:
-        url = urlsplit(text)
-        host = (url.hostname or "").encode("idna")  # which refuses an empty or overlong label
-        return url.scheme in ("http", "https") and bool(host) and url.port != 0
-    except ValueError:
-        return False
-
-
-class Canary(_Table, frozen=True, kw_only=True):
+class Canary(Table, frozen=True, kw_only=True):
     model: str
     percent: Annotated[float, msgspec.Meta(ge=0, le=100)]
 
@@ -113,7 +77,7 @@ class Canary(_Table, frozen=True, kw_only=True):
         _check_model("model", self.model)
 
 
-class Alias(_Table, frozen=True, kw_only=True):
+class Alias(Table, frozen=True, kw_only=True):
     models: Annotated[tuple[str, ...], msgspec.Meta(min_length=1, max_length=8)]
     """The first choice, and then its fallbacks."""
     canary: Canary | None = None
@@ -138,52 +102,7 @@ def _check_model(setting: str, model: str) -> None:
         raise BadSetting(setting, "write the first party's id, and put a cloud's in `model_ids`")
 
 
-class KeySettings(Limits, frozen=True, kw_only=True):
-    """What a caller may do, however they prove who they are."""
-
-    models: tuple[str, ...] | None = None
-    allow_ips: tuple[str, ...] | None = None
-    expires: datetime | None = None
-    created: datetime | None = None
-    disabled: bool = False
-    check: CheckMode = "observe"
-    unsafe_repairs: bool = False
-    ignore: tuple[str, ...] = ()
-    promote: tuple[str, ...] = ()
-    house_rules: tuple[str, ...] = ()
-    batches: bool = False
-    files: bool = False
-    capture: bool = False
-    redact_paths: tuple[str, ...] = ()
-
-    def __post_init__(self) -> None:
-        if self.batches and self.budgets:
-            raise BadSetting("batches", "batches aren't metered, so a key with a budget can't")
-        networks("allow_ips", self.allow_ips or ())
-        self.policy()
-
-    def policy(self) -> Policy:
-        return Policy(self.ignore, self.promote, self.house_rules)
-
-
-class Key(KeySettings, frozen=True, kw_only=True):
-    """A `[keys.NAME]` table: those settings, for whoever has the secret with this hash."""
-
-    sha256: str
-
-    def __post_init__(self) -> None:
-        if len(self.sha256) != 64 or self.sha256.strip("0123456789abcdefABCDEF"):
-            raise BadSetting("sha256", "expected the 64 hex digits of a hash, not the secret")
-        super().__post_init__()
-
-
-def check_key_name(name: str) -> None:
-    """A key's name is its scope in the ledger, so it must not pass for a scope of another kind."""
-    if name == TOTAL or not name.isprintable() or not 0 < len(name) <= MAX_KEY_NAME:
-        raise BadSetting("keys", f"{name!r} can't be a key's name")
-
-
-class Budgets(_Table, frozen=True, kw_only=True):
+class Budgets(Table, frozen=True, kw_only=True):
     """The `[budgets]` table: how holds are sized and kept. The budgets themselves are `Limits`."""
 
     lease_s: Seconds = 30
@@ -196,18 +115,17 @@ class Budgets(_Table, frozen=True, kw_only=True):
     web_searches: Allowance = 10
 
 
-class Alerts(_Table, frozen=True, kw_only=True):
+class Alerts(Table, frozen=True, kw_only=True):
     webhook_env: str
     at_percent: tuple[Annotated[float, msgspec.Meta(gt=0, le=10_000)], ...] = (75, 90, 100)
 
     def __post_init__(self) -> None:
-        if not self.webhook_env.isidentifier():
-            raise BadSetting("webhook_env", "expected the name of a variable, not the URL itself")
+        check_variable("webhook_env", self.webhook_env, "URL")
         if self.at_percent and min(self.at_percent) < 1:
             raise BadSetting("at_percent", "these are percentages: write 75, not 0.75")
 
 
-class Timeouts(_Table, frozen=True, kw_only=True):
+class Timeouts(Table, frozen=True, kw_only=True):
     request_s: Seconds = 60
     connect_s: Seconds = 10
     first_byte_s: Seconds = 600
@@ -216,14 +134,14 @@ class Timeouts(_Table, frozen=True, kw_only=True):
     drain_s: Wait = 120
 
 
-class Failover(_Table, frozen=True, kw_only=True):
+class Failover(Table, frozen=True, kw_only=True):
     hold_back_s: Wait = 3
     failures: Positive = 5
     cooldown_s: Seconds = 10
     retry_budget: Positive = 20
 
 
-class Capacity(_Table, frozen=True, kw_only=True):
+class Capacity(Table, frozen=True, kw_only=True):
     """The `[limits]` table: how much one worker takes on. A key's own limits are `Limits`."""
 
     body_bytes: Positive = MAX_MESSAGES_BODY_BYTES
@@ -232,9 +150,11 @@ class Capacity(_Table, frozen=True, kw_only=True):
     open_requests: Positive = 10_000
 
 
-class Config(_Table, frozen=True, kw_only=True):
+class Config(Table, frozen=True, kw_only=True):
     version: Literal[1] = 1
     listen: str = "127.0.0.1:8484"
+    public_url: str | None = None
+    """Where people reach this gateway, for signing in."""
     admin_listen: str | None = None
     admin_token_env: str | None = None
     ledger: str = f"{SQLITE}thinwire.db"
@@ -244,7 +164,9 @@ class Config(_Table, frozen=True, kw_only=True):
     upstreams: Annotated[tuple[Upstream, ...], msgspec.Meta(min_length=1)] = (Upstream(),)
     aliases: dict[str, Alias] = {}
     total: Limits = Limits()
+    teams: dict[str, Team] = {}
     keys: dict[str, Key] = {}
+    issuers: tuple[Issuer, ...] = ()
     prices: dict[str, Price] = {}
     fallback_price: Price | None = None
     rehearse: dict[str, str | bool] = {}
@@ -270,10 +192,39 @@ class Config(_Table, frozen=True, kw_only=True):
         networks("trusted_proxies", self.trusted_proxies)
         self._check_aliases()
         self._check_keys()
+        self._check_issuers()
+
+    @property
+    def sign_in_issuer(self) -> Issuer | None:
+        return next((issuer for issuer in self.issuers if issuer.client_id), None)
+
+    def issuer_of(self, name: str) -> Issuer | None:
+        """For the name of a person or a workload, such as `okta:alice`."""
+        return next((each for each in self.issuers if name.startswith(f"{each.name}:")), None)
+
+    def team_of(self, settings: KeySettings) -> Team:
+        """With no team, one that has no limits."""
+        return self.teams[settings.team] if settings.team else Team()
+
+    def scoped(self) -> Iterator[tuple[str, KeySettings | Team]]:
+        """Every table that can have `models`, and what to call it."""
+        yield from ((f"key {name}", key) for name, key in self.keys.items())
+        yield from ((f"team {name}", team) for name, team in self.teams.items())
+        for issuer in self.issuers:
+            yield from ((f"issuer {issuer.name}", grant) for grant in issuer.grants)
+
+    def check_key(self, name: str, key: KeySettings) -> None:
+        """What a key must agree with in the rest of the config, wherever the key is kept."""
+        check_name("keys", name)
+        if issuer := self.issuer_of(name):
+            problem = f"names that begin with `{issuer.name}:` are for that issuer's tokens"
+            raise BadSetting(("keys", name), problem)
+        self._check_team(key, "keys", name)
 
     def caps(self, scopes: Iterable[str] | None = None) -> list[Cap]:
         """The limits of these scopes, or of all."""
-        limits = {TOTAL: self.total, **self.keys}
+        teams = {team_scope(name): team for name, team in self.teams.items()}
+        limits = {TOTAL: self.total, **teams, **self.keys}
         chosen = limits if scopes is None else filter(limits.__contains__, scopes)
         return [cap for scope in chosen for cap in caps_of(scope, limits[scope])]
 
@@ -289,10 +240,30 @@ class Config(_Table, frozen=True, kw_only=True):
 
     def _check_keys(self) -> None:
         owners: dict[str, str] = {}
+        for name in self.teams:
+            check_name("teams", name)
         for name, key in self.keys.items():
-            check_key_name(name)
+            self.check_key(name, key)
             if (owner := owners.setdefault(key.sha256.lower(), name)) != name:
                 raise BadSetting("keys", f"{owner!r} and {name!r} have the same secret")
-            if key.batches and self.total.budgets:
-                problem = f"batches aren't metered, so {name!r} can't have them under a budget"
-                raise BadSetting("total", problem)
+
+    def _check_issuers(self) -> None:
+        if len({issuer.name for issuer in self.issuers}) < len(self.issuers):
+            raise BadSetting("issuers", "give each issuer its own `name`")
+        if self.public_url is not None:
+            check_safe_url("public_url", self.public_url)
+        for number, issuer in enumerate(self.issuers):
+            place = "issuers", str(number)
+            if issuer.client_id and issuer is not self.sign_in_issuer:
+                raise BadSetting((*place, "client_id"), "people can sign in at only one issuer")
+            if issuer.client_id and not self.public_url:
+                problem = "for people to sign in, set `public_url` above the first table"
+                raise BadSetting((*place, "client_id"), problem)
+            for index, grant in enumerate(issuer.grants):
+                self._check_team(grant, *place, "grants", str(index))
+
+    def _check_team(self, settings: KeySettings, *place: str) -> None:
+        if settings.team is not None and settings.team not in self.teams:
+            guess = near_miss(settings.team, self.teams)
+            remedy = f"did you mean {guess!r}?" if guess else "add a [teams.NAME] table for it"
+            raise BadSetting((*place, "team"), f"there is no such team; {remedy}")

@@ -1,10 +1,15 @@
 """Who sent a request. Nothing here reads the body.
 
-identify.py    `identify` finds the `Caller`, and `verify` refuses one who has no valid key
-keys.py        which key a secret stands for
-addresses.py   the caller's address, as seen through trusted proxies
+identify.py       `identify` finds the `Caller`, and `verify` refuses one who has no valid key
+addresses.py      the caller's address, as seen through trusted proxies
+keyring.py        which key a secret stands for. It asks the rest, and remembers their answers
+stored_keys.py    the keys that are in the ledger
+signed_tokens.py  verifies an issuer's token
+providers.py      keeps each issuer's signing keys
+own_tokens.py     the tokens that this gateway gives out
+grants.py         what the holder of some claims may do
+revocations.py    the sessions and tokens that have been ended
+holders.py        the limits that each token's holder last had, for reports
 
-A new way to authenticate is a module beside keys.py, and a call to it in `identify`. It is given
-the caller's secret, and makes a `ServiceKey` with `service_key`, or raises `Refused` to say why
-not. That key's name is its scope in the ledger, so give it a prefix that no configured key has.
+However callers prove who they are, the later phases see only a `ServiceKey`.
 """

@@ -3,7 +3,7 @@
 from functools import lru_cache
 from ipaddress import IPv4Address, IPv6Address, ip_address
 
-from thinwire.gateway.config.schema import Network
+from thinwire.gateway.config.values import Network
 from thinwire.gateway.server.arrival import Arrival
 
 

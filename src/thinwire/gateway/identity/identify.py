@@ -10,7 +10,9 @@ import msgspec
 from thinwire.gateway.config.service_key import ServiceKey
 from thinwire.gateway.config.watcher import ConfigWatcher
 from thinwire.gateway.identity.addresses import caller_address, is_within
-from thinwire.gateway.identity.keys import find_key
+from thinwire.gateway.identity.grants import TEAM_HEADER, foreign_team
+from thinwire.gateway.identity.keyring import Keyring
+from thinwire.gateway.identity.own_tokens import is_own_token, stem_of
 from thinwire.gateway.server.arrival import Arrival
 from thinwire.gateway.server.refusal import Refused
 
@@ -26,18 +28,44 @@ class Caller(msgspec.Struct, frozen=True):
 
     It is passed on only to an upstream with `auth = "caller"`.
     """
+    refusal: Refused | None = None
+    """Why `secret` is not good for this request, if that was found while looking it up."""
+    is_admin: bool = False
+
+    @property
+    def lasting_secret(self) -> bytes:
+        """It stays the same when a session's token is renewed."""
+        text = self.secret.decode("latin-1")
+        return stem_of(text).encode("latin-1") if is_own_token(text) else self.secret
 
     def __repr__(self) -> str:
         return f"Caller({self.address})"  # the rest are secrets
 
 
-async def identify(arrival: Arrival, watcher: ConfigWatcher) -> Caller:
-    """It may reload the config, so take `watcher.current` afterwards."""
-    token = _bearer_token(arrival)
-    secret = arrival.headers.get(b"x-api-key", b"").strip() or token
-    key = await find_key(secret, watcher)
-    address = caller_address(arrival, watcher.current.trusted_proxies)
-    return Caller(address, key if secret else None, secret, b"" if token == secret else token)
+async def identify(
+    arrival: Arrival, watcher: ConfigWatcher, keyring: Keyring, secret: bytes = b""
+) -> Caller:
+    """It may reload the config, so take `watcher.current` afterwards.
+
+    `secret` is for one that came in another way than in the usual headers.
+    """
+    token, found, refusal = _bearer_token(arrival), None, None
+    secret = secret or arrival.headers.get(b"x-api-key", b"").strip() or token
+    team = arrival.headers.get(TEAM_HEADER, b"").strip().decode(errors="replace")
+    try:
+        found = await keyring.find(secret, team) if secret else None
+    except Refused as error:
+        refusal = error.with_traceback(None)
+    if found and team and team != found.key.settings.team:
+        refusal = foreign_team(found.key.name)
+    return Caller(
+        caller_address(arrival, watcher.current.trusted_proxies),
+        found.key if found else None,
+        secret,
+        b"" if token == secret else token,
+        refusal,
+        bool(found and found.is_admin),
+    )
 
 
 def verify(caller: Caller) -> ServiceKey:
@@ -45,15 +73,23 @@ def verify(caller: Caller) -> ServiceKey:
     key = caller.key
     if not caller.secret:
         raise Refused(401, "key", "x-api-key header is required")
+    if key:
+        require_usable(key, caller.address)
+    if caller.refusal:
+        raise caller.refusal
     if key is None:
-        raise Refused(401, "key", "invalid x-api-key")
+        raise Refused(401, "key", "invalid x-api-key", cause="no key has this secret")
+    return key
+
+
+def require_usable(key: ServiceKey, address: str) -> None:
+    """Raises `Refused`."""
     if key.settings.disabled:
         raise Refused(401, "key", "invalid x-api-key: this key has been revoked")
     if (expires := key.settings.expires) and expires.timestamp() <= time.time():
         raise Refused(401, "expired", f"invalid x-api-key: this key expired at {expires}")
-    if key.settings.allow_ips is not None and not is_within(caller.address, key.networks):
-        raise Refused(403, "address", f"This key may not be used from {caller.address}.")
-    return key
+    if key.settings.allow_ips is not None and not is_within(address, key.networks):
+        raise Refused(403, "address", f"This key may not be used from {address}.")
 
 
 def _bearer_token(arrival: Arrival) -> bytes:

@@ -12,11 +12,14 @@ from thinwire.gateway.billing.bookkeeper import Bookkeeper
 from thinwire.gateway.billing.own_limits import described
 from thinwire.gateway.billing.wording import timestamp
 from thinwire.gateway.config.active import ActiveConfig
+from thinwire.gateway.identity.holders import caps_of_holders
+from thinwire.gateway.identity.keyring import Keyring
 from thinwire.gateway.log import log
 from thinwire.http.aiohttp_transport import AiohttpTransport
-from thinwire.http.webhook import POST_TIMEOUT_S, post_to_webhook
+from thinwire.http.fetch import FETCH_TIMEOUT_S
+from thinwire.http.webhook import post_to_webhook
 from thinwire.ledger import LedgerUnavailable
-from thinwire.ledger.records import TOTAL, LedgerNote
+from thinwire.ledger.records import TOTAL, LedgerNote, kind_of, name_of, shown_scope
 from thinwire.ledger.standing import Budget, read_standing
 from thinwire.protocol.api import JSONObject
 from thinwire.telemetry.gateway_metrics import GatewayMetrics
@@ -36,7 +39,8 @@ class Alert(NamedTuple):
 
     @property
     def id(self) -> str:
-        return f"{self.budget.period} {self.budget.name} {self.percent:g} {self.budget.key}"
+        budget = self.budget
+        return f"{budget.period} {budget.name} {self.percent:g} {shown_scope(budget.key)}"
 
     @property
     def left_s(self) -> float:
@@ -44,8 +48,8 @@ class Alert(NamedTuple):
 
 
 class Alerter:
-    def __init__(self, bookkeeper: Bookkeeper, metrics: GatewayMetrics) -> None:
-        self._bookkeeper, self._metrics = bookkeeper, metrics
+    def __init__(self, bookkeeper: Bookkeeper, keyring: Keyring, metrics: GatewayMetrics) -> None:
+        self._bookkeeper, self._keyring, self._metrics = bookkeeper, keyring, metrics
         self._due: dict[str, Alert] = {}
         self._sent: dict[str, Alert] = {}
         """By anyone. One that is also still due has been posted, but not noted in the ledger."""
@@ -63,13 +67,15 @@ class Alerter:
                     await self._send(alert, config.webhook)
         except LedgerUnavailable:
             self._sweep_at_s = 0  # to find what was booked late
+            self._bookkeeper.charged_scopes |= scopes  # a sweep does not look at people
 
     async def _look(self, config: ActiveConfig, scopes: set[str]) -> None:
-        settings, ledger = config.settings, self._bookkeeper.ledger
+        settings, ledger = self._keyring.with_stored_keys(), self._bookkeeper.ledger
         is_sweep = time.monotonic() >= self._sweep_at_s
         if not (scopes or is_sweep):
             return
         caps = settings.caps(None if is_sweep else scopes)
+        caps += await self._bookkeeper.ask(caps_of_holders, ledger, settings, scopes)
         for budget in await self._bookkeeper.ask(read_standing, ledger, caps, time.time()):
             for alert in _passed(budget, config.alert_percents):
                 if alert.id not in self._sent:
@@ -83,7 +89,7 @@ class Alerter:
         ask, ledger, name = self._bookkeeper.ask, self._bookkeeper.ledger, f"alert {alert.id}"
         if alert.id not in self._sent:
             if not await ask(
-                ledger.remember_first, LedgerNote(name, "sending", 3 * POST_TIMEOUT_S)
+                ledger.remember_first, LedgerNote(name, "sending", 3 * FETCH_TIMEOUT_S)
             ):
                 if (await ask(ledger.recall, [name])).get(name) == _SENT:
                     self._sent[alert.id] = self._due.pop(alert.id)
@@ -114,12 +120,14 @@ def _passed(budget: Budget, percents: tuple[float, ...]) -> Iterator[Alert]:
 
 def _text(alert: Alert) -> str:
     budget = alert.budget
-    who = "The gateway's total" if budget.key == TOTAL else f"The key {budget.key}"
+    who = f"The {kind_of(budget.key)} {name_of(budget.key)}"
+    who = "The gateway's total" if budget.key == TOTAL else who
     spent = f"{budget.amount(budget.used)} of {budget.amount(budget.limit)}"
     reset = f"It resets at {timestamp(budget.resets_s)}."
     return f"{who} has reached {alert.percent:g}% of its {budget.name}: {spent}. {reset}"
 
 
 def _fields(alert: Alert) -> JSONObject:
-    key = None if alert.budget.key == TOTAL else alert.budget.key
-    return {"id": alert.id, "key": key, "percent": alert.percent, **described(alert.budget)}
+    scope = alert.budget.key
+    whose = {kind: name_of(scope) if kind == kind_of(scope) else None for kind in ("key", "team")}
+    return {"id": alert.id, **whose, "percent": alert.percent, **described(alert.budget)}

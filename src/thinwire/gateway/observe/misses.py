@@ -40,7 +40,7 @@ class Misses:
             return
         if is_about_the_account(wording := wording_of(message)):
             return
-        if not self._wordings.admits(key.name, wording):
+        if not self._wordings.admits(self._metrics.key_label(key.name), wording):
             wording = _OTHERS
         self._metrics.missed(key.name, wording)
         self._tallies.add(_TOPIC, (key.name, wording))

@@ -8,9 +8,9 @@ from thinwire.gateway.admit.permissions import Admitted
 from thinwire.gateway.config.active import ActiveConfig
 from thinwire.gateway.log import log
 from thinwire.gateway.observe.audit import AuditLog
-from thinwire.gateway.observe.audit_line import capture_of, line_of
+from thinwire.gateway.observe.audit_line import capture_of, line_about, line_of
 from thinwire.gateway.observe.misses import Misses
-from thinwire.gateway.observe.outcome import Outcome
+from thinwire.gateway.observe.outcome import Happening, Outcome
 from thinwire.telemetry.gateway_metrics import GatewayMetrics
 from thinwire.telemetry.tracing import Span
 
@@ -42,11 +42,11 @@ class Recorder:
         upstream, meter = outcome.attempts.upstream, outcome.attempts.meter
         asked = outcome.model
         label = config.model_label(meter.model, asked)
-        self._metrics.finished(key, label, outcome.ending, cost)
+        self._metrics.charged(key, outcome.team, label, outcome.ending, cost)
         if inspection.findings:
             self._metrics.found(key, inspection.findings)
         if outcome.refusal:
-            self._metrics.refused(key, outcome.refusal)
+            self._metrics.refused(key, outcome.refusal.reason)
         # With a fallback or an advisor in the request, another model's name is no news.
         is_comparable = asked in config.known_models and not inspection.other_models
         if meter.model and upstream and is_comparable:
@@ -59,6 +59,18 @@ class Recorder:
             self._audit.add(line_of(outcome), capture_of(outcome, body, config))
         if outcome.upstream_refusal:
             self._misses.notice(outcome, outcome.upstream_refusal)
+
+    def note(self, happening: Happening, config: ActiveConfig) -> None:
+        key = happening.key or ""
+        if happening.refusal:
+            self._metrics.refused("", happening.refusal.reason)
+        elif happening.endpoint == "admin":  # which is worth knowing even with no audit log
+            log.info("%s: %s, by %s at %s.", happening.event, key, happening.by, happening.address)
+        if happening.model:
+            label = config.model_label(happening.model)
+            self._metrics.charged(key, happening.team, label, "complete", happening.cost)
+        if self._audit:
+            self._audit.add(line_about(happening), None)
 
     def close(self) -> None:
         if self._audit:

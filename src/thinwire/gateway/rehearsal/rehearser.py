@@ -15,6 +15,7 @@ from typing import Final
 from thinwire.gateway.admit.inspector import terms_of_arrival
 from thinwire.gateway.admit.permissions import Admitted
 from thinwire.gateway.billing.bookkeeper import Bookkeeper
+from thinwire.gateway.billing.chat_meter import ChatMeter
 from thinwire.gateway.config.active import ActiveConfig
 from thinwire.gateway.config.successors import Move
 from thinwire.gateway.log import log
@@ -48,9 +49,11 @@ class Rehearser:
         endpoint = admitted.route.endpoint
         known = config.rehearsals
         if endpoint == "batch":
-            named = inspection.entries or {}
+            named = Counter[str]()
+            for kind in inspection.entries:
+                named[kind.model] += kind.count
         elif endpoint and inspection.model in known:
-            named = {inspection.model: 1}
+            named = Counter([inspection.model])
         else:
             return
         if moves := {name: known[name] for name in named if name in known}:
@@ -66,6 +69,7 @@ class Rehearser:
         if (
             (move := config.rehearsals.get(meter.leg.model))
             and outcome.key_name
+            and not isinstance(meter, ChatMeter)
             and charge.cost.tokens
         ):
             cost = reprice(move, charge.used, meter, config.prices.marked_up(meter.leg.markup))

@@ -4,6 +4,9 @@ connection.py   the caller's connection, and the limits on it
 arrival.py      `Arrival`, the request's line and headers, which never changes
 routes.py       the paths that are forwarded
 receiver.py     reads the body, and notices when the caller leaves
+small_body.py   reads the body of a request that is not relayed
 responder.py    writes the response
+pages.py        the headers of our own pages
+throttle.py     how often an address that has proved nothing may ask
 refusal.py      `Refused`, which any phase raises to answer a request itself
 """

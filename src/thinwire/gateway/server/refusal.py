@@ -1,14 +1,18 @@
 """How a phase refuses a request."""
 
 from collections.abc import Mapping
-from typing import Literal
+from typing import Final, Literal
 
 Reason = Literal[
     "key",
     "expired",
+    "token",
+    "grant",
+    "team",
     "address",
     "route",
     "model",
+    "owner",
     "request",
     "contract",
     "size",
@@ -17,9 +21,11 @@ Reason = Literal[
     "holds",
     "rate",
     "ledger",
+    "issuer",
     "upstream",
 ]
 """Why, in one word, for the audit log and the metrics."""
+_MAY_QUOTE_THE_REQUEST: Final = ("route", "request", "contract", "size")
 
 
 class Refused(Exception):
@@ -33,8 +39,14 @@ class Refused(Exception):
         *,
         retry: bool = False,
         headers: Mapping[str, str] | None = None,
+        cause: str | None = None,
+        error_type: str | None = None,
     ) -> None:
+        """`cause` is for the audit log, which may be told more than the caller is."""
         super().__init__(message)
+        self.cause = cause or (None if reason in _MAY_QUOTE_THE_REQUEST else message)
+        self.error_type = error_type
+        """In place of the usual one for the status."""
         self.status, self.reason = status, reason
         self.headers = {"x-should-retry": str(retry).lower(), **(headers or {})}
 
@@ -44,6 +56,6 @@ def busy(what: str) -> Refused:
     return Refused(529, "busy", message, retry=True, headers={"retry-after": "1"})
 
 
-def ledger_is_down() -> Refused:
-    message = "The gateway can't use its ledger, so it can't tell what this key has left."
+def ledger_is_down(unknown: str = "what this key has left") -> Refused:
+    message = f"The gateway can't use its ledger, so it can't tell {unknown}."
     return Refused(503, "ledger", message, retry=True, headers={"retry-after": "1"})

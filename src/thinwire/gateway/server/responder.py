@@ -38,6 +38,9 @@ class Responder:
     """All of the reply has left this machine."""
     idle_s: float = 300
     """A caller that accepts nothing for this long is abandoned."""
+    ping = PING
+    withheld = b""
+    """How the names of the upstream's headers begin that `extra_headers` take the place of."""
     _written_bytes = 0
     _unsent_bytes: int | None = None
     _is_all_written = False
@@ -104,7 +107,9 @@ class Responder:
         await self._send({"type": "http.response.body", "body": last_part})
         self.is_delivered |= bool(may_wait)
 
-    async def fail(self, status: int, message: str, headers: Mapping[str, str]) -> None:
+    async def fail(
+        self, status: int, message: str, headers: Mapping[str, str], error_type: str | None = None
+    ) -> None:
         """Send our own error: as the whole response or, if a stream has begun, as its last event.
 
         A download that has begun can't carry an error. Its connection is reset, which is how the
@@ -115,6 +120,7 @@ class Responder:
             self._connection.stop_waiting()
         text = message.encode(errors="backslashreplace").decode()
         error = error_body(status, text, request_id=self.request_id)
+        error["error"]["type"] = error_type or error["error"]["type"]
         if self.status is None:
             ours = {"content-type": "application/json", "request-id": self._our_id, **headers}
             raw = [(name.encode(), value.encode()) for name, value in ours.items()]
@@ -147,6 +153,8 @@ class Responder:
             self._pinging.cancel()
 
     async def _start(self, status: int, headers: RawHeaders) -> None:
+        if self.withheld:
+            headers = [pair for pair in headers if not pair[0].lower().startswith(self.withheld)]
         self.status, headers = status, headers + self.extra_headers
         await self._send({"type": "http.response.start", "status": status, "headers": headers})
 
@@ -164,7 +172,7 @@ class Responder:
 
     def _ping(self) -> None:
         if self._pinging is None or self._pinging.done():
-            ping = {"type": "http.response.body", "body": PING, "more_body": True}
+            ping = {"type": "http.response.body", "body": self.ping, "more_body": True}
             self._pinging = asyncio.ensure_future(self._send(ping))
         if self._ping_s:
             self._watchdog.set(self._ping_s, self._ping)

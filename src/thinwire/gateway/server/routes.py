@@ -1,4 +1,4 @@
-"""The only paths that are served. All but `/thinwire/me` are forwarded.
+"""The only paths that are served. All but `/thinwire/me` and telemetry are forwarded.
 
 They are matched as they were sent, with nothing decoded, so the upstream sees the very path that
 was judged here: no `%2F` or `..` can make one route pass for another.
@@ -14,13 +14,23 @@ from thinwire.protocol.api import MAX_BATCH_BODY_BYTES, MAX_FILE_BODY_BYTES
 
 
 class Route(NamedTuple):
-    name: Literal["messages", "count_tokens", "models", "model", "batches", "files", "me"]
+    name: Literal[
+        "messages",
+        "count_tokens",
+        "chat_completions",
+        "models",
+        "model",
+        "batches",
+        "files",
+        "me",
+        "telemetry",
+    ]
     endpoint: Endpoint | None = None
-    """Set if the body is a request to inspect."""
+    """Set if the body is a request that the checker knows."""
     body_bytes: int | None = 0
     """The largest body that it takes. `None` for the configured limit."""
     is_metered: bool = False
-    """Whether it is held for and charged."""
+    """Whether its reply has the usage that it is charged for."""
     is_download: bool = False
     """Whether its reply is relayed as it comes, however large."""
     makes: bool = False
@@ -28,8 +38,17 @@ class Route(NamedTuple):
 
     @property
     def is_stored(self) -> bool:
-        """Whether it is about things that an upstream account stores. A key must opt in."""
+        """Whether it is about things that an upstream account stores."""
         return self.name in ("batches", "files")
+
+    @property
+    def is_chat(self) -> bool:
+        return self.name == "chat_completions"
+
+    @property
+    def is_opt_in(self) -> bool:
+        """Whether a key needs the setting that has the route's name."""
+        return self.is_stored or self.is_chat
 
 
 _ID: Final = rb"\w[\w.:@-]{0,255}"
@@ -38,6 +57,7 @@ _TABLE: Final = [
     for pattern, route in (
         (rb"POST /v1/messages", Route("messages", "messages", None, is_metered=True)),
         (rb"POST /v1/messages/count_tokens", Route("count_tokens", "count_tokens", None)),
+        (rb"POST /v1/chat/completions", Route("chat_completions", None, None, is_metered=True)),
         (rb"GET /v1/models", Route("models")),
         (rb"GET /v1/models/%b" % _ID, Route("model")),
         (
@@ -53,6 +73,8 @@ _TABLE: Final = [
         (rb"GET /v1/files/%b/content" % _ID, Route("files", is_download=True)),
         (rb"DELETE /v1/files/%b" % _ID, Route("files", None, 1024)),
         (rb"GET /thinwire/me", Route("me")),
+        # After `/login`, Claude Code sends its telemetry here, and complains unless it is taken.
+        (rb"POST /v1/(metrics|logs|traces)", Route("telemetry", None, 8 * 1024 * 1024)),
     )
 ]
 

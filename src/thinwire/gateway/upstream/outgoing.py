@@ -1,5 +1,6 @@
 """The request that goes upstream: the caller's own, with our credential in place of theirs."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Final
 from urllib.parse import quote
@@ -9,6 +10,8 @@ from thinwire.gateway.config.active import ActiveConfig
 from thinwire.gateway.upstream import model_list
 from thinwire.gateway.upstream.routing import Way
 from thinwire.http.transport import Request
+from thinwire.platforms.credentials.federation import BETA as OAUTH_BETA
+from thinwire.protocol.api import OLDEST_VERSION
 
 # Only these headers are sent, so that no credential or cookie of the caller's can go upstream by
 # oversight.
@@ -16,6 +19,25 @@ _NAMES: Final = frozenset(
     b"accept content-type user-agent idempotency-key x-app traceparent tracestate".split()
 )
 _PREFIXES: Final = (b"anthropic-", b"x-stainless-", b"x-claude-code-")
+OWN_CURSOR: Final = "page_thinwire_"
+"""How the `next_page` of a list that we have filtered begins. It means nothing upstream."""
+_OWN_PAGE: Final = re.compile(rf"(^|&)page={OWN_CURSOR}[^&]*")
+
+
+def without_oauth(betas: Sequence[str]) -> list[str]:
+    """The SDKs send that beta with a token. If that is for us, it would belie our key upstream."""
+    return [beta for beta in betas if beta != OAUTH_BETA]
+
+
+def lasting_headers(admitted: Admitted) -> dict[str, str]:
+    """Those of the caller's that we need in order to ask more about the same things."""
+    arrival = admitted.arrival
+    headers = {
+        "anthropic-version": arrival.all_values(b"anthropic-version") or OLDEST_VERSION,
+        "anthropic-beta": ",".join(without_oauth(arrival.betas)),
+        "anthropic-workspace-id": arrival.all_values(b"anthropic-workspace-id"),
+    }
+    return {name: value for name, value in headers.items() if value}
 
 
 def request_for(
@@ -45,5 +67,7 @@ def request_for(
         path = f"/v1/models/{quote(way.name, safe=':@')}"
     elif model_list.applies(admitted, config):
         query = model_list.widened(query)
+    elif admitted.route.is_stored:
+        query = _OWN_PAGE.sub("", query).lstrip("&")
     target = f"{path}?{query}" if query else path
     return Request(arrival.method, target, [*theirs, *ours.items()], body)

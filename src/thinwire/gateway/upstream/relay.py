@@ -11,7 +11,7 @@ from typing import Final
 import msgspec
 
 from thinwire.gateway.admit.permissions import Admitted
-from thinwire.gateway.billing.meter import Meter
+from thinwire.gateway.billing.chat_meter import CHAT_PING, without_usage_chunk
 from thinwire.gateway.config.active import ActiveConfig
 from thinwire.gateway.server.responder import Responder
 from thinwire.gateway.upstream import batch_links, model_list
@@ -107,10 +107,13 @@ async def _relay_stream(
 ) -> Tail:
     response, meter, timeouts = answer.response, answer.meter, config.settings.timeouts
     headers = [*_headers_of(answer), (b"x-accel-buffering", b"no")]
+    if admitted.route.is_chat:
+        responder.ping = CHAT_PING
     await responder.begin(headers, timeouts.ping_s)
     timer, frames = metrics.open_stream(admitted.arrival.started_s), answer.opening
     status, cause = 502, "ended"
-    read_frames = Meter().read_frames if frames else meter.read_frames  # it has seen the opening
+    read_frames = (type(meter)() if frames else meter).read_frames  # it has seen the opening
+    hides_usage = admitted.inspection.adds_usage
     try:
         while True:
             if frames:
@@ -120,6 +123,8 @@ async def _relay_stream(
                 timer.tick(deltas, other_events)
                 if meter.captured is not None and len(meter.captured) < MAX_CAPTURED_CHUNKS:
                     meter.captured.append(frames)
+                if hides_usage:
+                    frames = without_usage_chunk(frames)
                 if meter.is_finished or meter.error:  # the last frames wait until it is settled
                     return Tail("error" if meter.error else "complete", frames)
                 await responder.write(frames)
@@ -139,7 +144,8 @@ async def _relay_stream(
     if meter.is_finished:  # its `message_stop` lacked only the blank line that ends a frame
         return Tail("complete")
     response.close()
-    message = f"The upstream's stream {cause} before message_stop, so this reply is incomplete."
+    end = "[DONE]" if admitted.route.is_chat else "message_stop"
+    message = f"The upstream's stream {cause} before {end}, so this reply is incomplete."
     return Tail("cut", cut=(status, message))
 
 

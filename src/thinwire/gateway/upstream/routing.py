@@ -27,6 +27,7 @@ from thinwire.models.ids import family_and_version
 
 _NEED_OF_ROUTE: Final[dict[str, Feature]] = {
     "batches": "batches",
+    "chat_completions": "chat completions",
     "files": "files",
     "model": "model list",
     "models": "model list",

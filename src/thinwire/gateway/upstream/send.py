@@ -1,15 +1,12 @@
 """Try each way in turn, until one gives an answer that the caller should have."""
 
 import time
-from collections.abc import Awaitable
-from contextlib import suppress
+from collections.abc import Awaitable, Mapping
 from typing import Final
-
-import msgspec
 
 from thinwire.contract.wording import shown
 from thinwire.gateway.admit.permissions import Admitted
-from thinwire.gateway.billing.memory import Memory
+from thinwire.gateway.billing.chat_meter import ChatMeter
 from thinwire.gateway.billing.meter import Meter
 from thinwire.gateway.config.active import ActiveConfig
 from thinwire.gateway.config.upstreams import ActiveUpstream
@@ -19,12 +16,13 @@ from thinwire.gateway.upstream.attempts import Attempts
 from thinwire.gateway.upstream.breaker import Breakers
 from thinwire.gateway.upstream.bridge import Lessons, bridge, lesson_from
 from thinwire.gateway.upstream.errand import Errand, Itinerary, lane_of
-from thinwire.gateway.upstream.outgoing import request_for
+from thinwire.gateway.upstream.outgoing import request_for, without_oauth
 from thinwire.gateway.upstream.retry_budget import RetryBudget
 from thinwire.gateway.upstream.routing import Way
 from thinwire.http.aiohttp_transport import AiohttpTransport
-from thinwire.http.transport import Transport
+from thinwire.http.transport import Request, Transport
 from thinwire.models.hosting import FIRST_PARTY
+from thinwire.platforms.credentials.federation import BETA as OAUTH_BETA
 from thinwire.telemetry.gateway_metrics import GatewayMetrics
 
 _MOST_LESSONS: Final = 3
@@ -34,8 +32,8 @@ _MOST_LESSONS: Final = 3
 class Sender:
     """It keeps what this worker has learnt about the upstreams, and its connections to them."""
 
-    def __init__(self, metrics: GatewayMetrics, memory: Memory) -> None:
-        self._metrics, self._memory, self._breakers = metrics, memory, Breakers()
+    def __init__(self, metrics: GatewayMetrics) -> None:
+        self._metrics, self._breakers = metrics, Breakers()
         self._retries, self._lessons = RetryBudget(), Lessons()
         self._transports: dict[tuple[str, str | None], Transport] = {}
         self._credential_faults: dict[str, str | None] = {}
@@ -73,7 +71,8 @@ class Sender:
                     self._breakers.succeeded(name, lane, began_s)
                     if _may_do_better(answer, way, admitted):
                         continue
-                    await self._succeeded(answer, errand)
+                    if errand.config.has_choices:
+                        self._retries.request_succeeded()
                     return answer
             self._breakers.failed(name, lane, failover, began_s, status, wait_s)
             self._metrics.upstream_failed(name)
@@ -86,6 +85,27 @@ class Sender:
         if isinstance(failure, Unreachable):
             raise failure
         return failure
+
+    async def fetch(
+        self,
+        upstream: ActiveUpstream,
+        headers: Mapping[str, str],
+        config: ActiveConfig,
+        target: str,
+        *,
+        may_download: bool = False,
+    ) -> Answer:
+        """A GET of the gateway's own, which no breaker hears of. Raises `Unreachable`."""
+        sent = {"accept-encoding": "identity", **headers, **upstream.platform.headers}
+        return await attempt(
+            upstream,
+            self._transport_to(upstream),
+            Request("GET", target, sent.items(), None),
+            config,
+            Meter(),
+            may_download=may_download,
+            may_fail_over=lambda: False,
+        )
 
     def open_breakers(self, config: ActiveConfig) -> dict[str, bool]:
         return {each.name: self._breakers.is_open(each.name) for each in config.upstreams}
@@ -120,16 +140,19 @@ class Sender:
                 may_fail_over=lambda: itinerary.peek() is not None,
             )
 
+        new_meter = ChatMeter if admitted.route.is_chat else Meter
         if upstream.settings.platform == FIRST_PARTY:
-            attempts.begin(Meter(way.leg), changes)
-            return await send(body)
+            is_ours = admitted.key.has_token and not admitted.caller.login
+            dropped = is_ours and OAUTH_BETA in admitted.arrival.betas
+            attempts.begin(new_meter(way.leg), changes + [f"beta-removed:{OAUTH_BETA}"] * dropped)
+            return await send(body, without_oauth(admitted.arrival.betas) if dropped else None)
         hosting, route = upstream.platform.hosting, admitted.route.name
         betas = admitted.arrival.betas
         case = upstream.name, way.leg.model, route, admitted.key.name, hash(betas)
         lesson = recalled = self._lessons.recall(case)
         for _ in range(_MOST_LESSONS + 1):
             bridged = bridge(betas, body, hosting, lesson, is_count=route == "count_tokens")
-            attempts.begin(Meter(way.leg), [*changes, *bridged.changes])
+            attempts.begin(new_meter(way.leg), [*changes, *bridged.changes])
             answer = await send(bridged.body, list(bridged.betas))
             earlier = lesson
             if answer.response.info.status_code == 400:
@@ -139,14 +162,6 @@ class Sender:
         if lesson is not recalled and answer.status == 200:
             self._lessons.keep(case, lesson)
         return answer
-
-    async def _succeeded(self, answer: Answer, errand: Errand) -> None:
-        if errand.config.has_choices:
-            self._retries.request_succeeded()
-        if errand.admitted.route.makes and answer.status == 200:
-            with suppress(ValueError, RecursionError):
-                made = msgspec.json.decode(answer.body or b"", type=dict)
-                await self._memory.learn_owner(str(made.get("id")), answer.meter.leg.upstream)
 
     def _transport_to(self, upstream: ActiveUpstream) -> Transport:
         """They are kept by address, so that a reload of the config keeps its connections."""
@@ -167,10 +182,11 @@ def _may_do_better(answer: Answer, way: Way, admitted: Admitted) -> bool:
 
 
 def _changes(way: Way, errand: Errand) -> list[str]:
+    changes = ["field-added:stream_options.include_usage"] * errand.admitted.inspection.adds_usage
     if errand.config.naming is None:
-        return []
+        return changes
     asked, platform = errand.admitted.inspection.choice.asked, way.upstream.platform
-    changes = [f"model:{shown(asked)}>{shown(way.name)}"] * (asked not in ("", way.name))
+    changes += [f"model:{shown(asked)}>{shown(way.name)}"] * (asked not in ("", way.name))
     if errand.admitted.route.endpoint and asked:
         changes += [f"envelope:{platform.account.platform}"] * platform.rewrites(way.name)
     return changes

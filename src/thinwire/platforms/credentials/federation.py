@@ -17,6 +17,7 @@ from thinwire.http.destination import Destination, is_loopback
 from thinwire.http.failures import TransportError
 from thinwire.http.transport import Request, read_all
 from thinwire.platforms.credentials.renewal import Grant, Source
+from thinwire.protocol.oauth import JWT_GRANT
 
 BETA: Final = "oauth-2025-04-20"
 _TOKEN, _TOKEN_FILE = "ANTHROPIC_IDENTITY_TOKEN", "ANTHROPIC_IDENTITY_TOKEN_FILE"
@@ -63,8 +64,7 @@ def _identity_token(file: str | None) -> str:
 def _exchange(destination: Destination, ids: Mapping[str, str], file: str | None) -> Grant:
     if not (destination.is_tls or is_loopback(urlsplit(destination.origin).hostname or "")):
         raise AnthropicError("An identity token is sent only over https.")
-    grant = {"grant_type": "urn:ietf:params:oauth:grant-type:jwt-bearer"}
-    body = msgspec.json.encode({**grant, "assertion": _identity_token(file), **ids})
+    body = msgspec.json.encode({"grant_type": JWT_GRANT, "assertion": _identity_token(file), **ids})
     began_s = time.time()
     try:
         status, answer = run_blocking(_post(destination, body))

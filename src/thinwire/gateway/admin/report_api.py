@@ -1,0 +1,57 @@
+"""The admin API's reports. Each gives what the command of its name prints with `--json`."""
+
+import asyncio
+from datetime import datetime
+from typing import Any, Final
+
+from starlette.responses import Response
+
+from thinwire.gateway.admin.call import AdminCall, Operation
+from thinwire.gateway.admin.monthly_usage import GROUPS, added_up, days_of, groups_named
+from thinwire.gateway.admin.rehearsal_report import DAYS_WANTED, window_of
+from thinwire.gateway.admin.reports import usage_in
+from thinwire.gateway.rehearsal.scores import Score, read_scores
+from thinwire.gateway.server.refusal import Refused
+from thinwire.protocol.api import JSONObject
+
+_USAGE_QUERY: Final = {
+    "by": f"one or more of {GROUPS}, with commas between them",
+    "month": "a month in UTC, such as 2026-12",
+    "format": "json or csv",
+}
+
+
+async def get_usage(call: AdminCall) -> list[JSONObject] | Response:
+    """Show a month's spend."""
+    named = filter(None, map(str.strip, call.query.get("by", "").split(",")))
+    if not (groups := groups_named(named)):
+        raise _wrong("by")
+    if (wanted := call.query.get("format", "json")) not in ("json", "csv"):
+        raise _wrong("format")
+    try:
+        month = (
+            datetime.strptime(text, "%Y-%m").date() if (text := call.query.get("month")) else None
+        )
+    except ValueError:
+        raise _wrong("month") from None
+    await call.keyring.refresh_stored()
+    report = await usage_in(call.ledger, call.keyring.with_stored_keys(), *days_of(month))
+    usage = await asyncio.to_thread(added_up, report, month, groups)
+    return Response(usage.as_csv(), media_type="text/csv") if wanted == "csv" else usage.records
+
+
+async def get_rehearsal(call: AdminCall) -> list[Score]:
+    """Show what each model's successor would refuse."""
+    if (window := window_of(call.query.get("days"))) is None:
+        raise Refused(400, "request", f"`days` takes {DAYS_WANTED}.")
+    return await read_scores(call.ledger, window)
+
+
+def _wrong(name: str) -> Refused:
+    return Refused(400, "request", f"`{name}` takes {_USAGE_QUERY[name]}.")
+
+
+REPORT_OPERATIONS: Final = (
+    Operation("GET", "/usage", get_usage, list[dict[str, Any]], query=_USAGE_QUERY),
+    Operation("GET", "/rehearsal", get_rehearsal, list[Score], query={"days": DAYS_WANTED}),
+)

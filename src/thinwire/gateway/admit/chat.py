@@ -1,0 +1,50 @@
+"""What the gateway reads of a request to `/v1/chat/completions`, which it does not translate."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from thinwire.gateway.admit.demand import Demand, positive
+from thinwire.gateway.admit.extent import Extent
+from thinwire.gateway.admit.survey import other_models_in
+from thinwire.protocol.api import JSONObject
+
+
+def chat_demand(request: JSONObject, size_bytes: int) -> Demand:
+    """The endpoint has no prompt cache, and ignores audio and files."""
+    limits = [positive(request.get(name)) or 0 for name in ("max_tokens", "max_completion_tokens")]
+    images = [
+        part.get("image_url")
+        for message in _objects(request.get("messages"))
+        for part in _objects(message.get("content"))
+        if part.get("type") == "image_url"
+    ]
+    urls = (image.get("url") for image in images if isinstance(image, dict))
+    size_bytes -= sum(len(url) for url in urls if isinstance(url, str))
+    return Demand(
+        max_tokens=max(limits) or None,
+        is_stream=bool(request.get("stream")),
+        extent=Extent(size_bytes, len(images)),
+    )
+
+
+def chat_models(request: JSONObject) -> Iterator[str]:
+    """Beside its own. A function's schema is the user's data."""
+    settings = {k: v for k, v in request.items() if k not in ("functions", "response_format")}
+    tools = [tool for tool in _objects(settings.pop("tools", ())) if "function" not in tool]
+    return other_models_in(settings, tools)
+
+
+def conversation_of(request: JSONObject) -> JSONObject:
+    """A service's requests all begin with the same system message, so that can't name one."""
+    return {"messages": [m for m in _objects(request.get("messages")) if m.get("role") == "user"]}
+
+
+def usage_option(request: JSONObject) -> JSONObject | None:
+    """The `stream_options` that a stream must be sent with, unless it has them, to report usage."""
+    given = options if isinstance(options := request.get("stream_options"), dict) else {}
+    is_silent = request.get("stream") and given.get("include_usage") is not True
+    return given | {"include_usage": True} if is_silent else None
+
+
+def _objects(array: Any) -> list[JSONObject]:
+    return [each for each in array if isinstance(each, dict)] if isinstance(array, list) else []

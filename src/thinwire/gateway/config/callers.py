@@ -1,0 +1,137 @@
+"""The tables of `thinwire.toml` that say who may call: keys, teams, issuers and their grants."""
+
+import hashlib
+import secrets
+from datetime import datetime
+from typing import Annotated, Any, Final, Literal
+
+import msgspec
+
+from thinwire.contract import Policy
+from thinwire.contract.vetting import CheckMode
+from thinwire.gateway.config.claims import check_pinned
+from thinwire.gateway.config.values import (
+    BadSetting,
+    Table,
+    check_safe_url,
+    check_variable,
+    networks,
+)
+from thinwire.ledger.limits import Enforce, Limits
+from thinwire.ledger.records import TOTAL
+
+MAX_NAME: Final = 128
+SECRET_PREFIX: Final = "sk-thinwire-"
+
+_Word = Annotated[str, msgspec.Meta(pattern=r"^[A-Za-z0-9_.-]{1,64}$(?!\n)")]
+_Text = Annotated[str, msgspec.Meta(min_length=1, max_length=512)]
+Sight = bool | Literal["all"]
+"""With `true` a key sees its own or its team's batches or files, and with `"all"` everyone's."""
+
+
+def new_secret() -> tuple[str, str]:
+    """A secret and its hash."""
+    secret = SECRET_PREFIX + secrets.token_urlsafe(32)
+    return secret, hash_of(secret)
+
+
+def hash_of(secret: str) -> str:
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
+
+
+def check_name(table: str, name: str) -> None:
+    """A name is a scope in the ledger, so it must not pass for a scope of another kind."""
+    if name == TOTAL or not name.isprintable() or not 0 < len(name) <= MAX_NAME:
+        raise BadSetting(table, f"{name[: 2 * MAX_NAME]!r} can't be a {table[:-1]}'s name")
+
+
+class Team(Limits, frozen=True, kw_only=True):
+    """Its limits are shared by its members, and apply beside their own. So do its models."""
+
+    models: tuple[str, ...] | None = None
+    labels: dict[str, str] = {}
+
+    def __post_init__(self) -> None:
+        for name, value in self.labels.items():
+            if not (name + value).isprintable() or "," in name or len(name + value) > 2 * MAX_NAME:
+                raise BadSetting("labels", "each is one short line, with no comma in its name")
+
+
+class KeySettings(Limits, frozen=True, kw_only=True):
+    """What a caller may do, however they prove who they are."""
+
+    team: str | None = None
+    models: tuple[str, ...] | None = None
+    allow_ips: tuple[str, ...] | None = None
+    expires: datetime | None = None
+    created: datetime | None = None
+    disabled: bool = False
+    check: CheckMode = "observe"
+    unsafe_repairs: bool = False
+    ignore: tuple[str, ...] = ()
+    promote: tuple[str, ...] = ()
+    house_rules: tuple[str, ...] = ()
+    batches: Sight = False
+    files: Sight = False
+    chat_completions: bool = False
+    capture: bool = False
+    redact_paths: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        networks("allow_ips", self.allow_ips or ())
+        self.policy()
+
+    def policy(self) -> Policy:
+        return Policy(self.ignore, self.promote, self.house_rules)
+
+
+class Key(KeySettings, frozen=True, kw_only=True):
+    """A `[keys.NAME]` table: those settings, for whoever has the secret with this hash."""
+
+    sha256: str
+
+    def __post_init__(self) -> None:
+        if len(self.sha256) != 64 or self.sha256.strip("0123456789abcdefABCDEF"):
+            raise BadSetting("sha256", "expected the 64 hex digits of a hash, not the secret")
+        super().__post_init__()
+
+
+class IssuerGrant(KeySettings, frozen=True, kw_only=True):
+    """An `[[issuers.grants]]` table: those settings, for each holder of such claims."""
+
+    claims: dict[str, Any] = {}
+    enforce: Enforce | None = None  # type: ignore[assignment]
+    """By default `soft` for a person who signed in, and otherwise `hard`."""
+
+    def __post_init__(self) -> None:
+        check_pinned("claims", self.claims)
+        super().__post_init__()
+
+
+class Issuer(Table, frozen=True, kw_only=True):
+    name: _Word
+    url: str
+    audience: _Text
+    user_claim: _Text = "sub"
+    keys_file: str | None = None
+    """A JSON key set, for an issuer whose own can't be fetched."""
+    client_id: _Text | None = None
+    client_secret_env: str | None = None
+    scopes: tuple[str, ...] | None = None
+    session_s: Annotated[int, msgspec.Meta(ge=1, le=86_400)] = 3600
+    """The longest that a token of ours lasts."""
+    admins: dict[str, Any] | None = None
+    """The claims of administrators."""
+    grants: tuple[IssuerGrant, ...] = ()
+
+    def __post_init__(self) -> None:
+        check_safe_url("url", self.url)
+        if "/.well-known/" in self.url:
+            raise BadSetting("url", "leave out /.well-known/ and what follows it")
+        check_variable("client_secret_env", self.client_secret_env, "secret")
+        if bool(self.client_id) != bool(self.client_secret_env):
+            raise BadSetting("client_id", "give both `client_id` and `client_secret_env`")
+        if self.client_id and self.keys_file:
+            raise BadSetting("keys_file", "an issuer at which people sign in gives its own keys")
+        if self.admins is not None:
+            check_pinned("admins", self.admins)

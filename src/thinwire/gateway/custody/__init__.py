@@ -1,0 +1,7 @@
+"""Batches and files, which outlast the request that made them.
+
+custodian.py   keeps each to the key or the team that made it
+listing.py     cuts a page of a caller's own from the upstream's list of everyone's
+collector.py   follows each batch to its end, and settles its hold
+results.py     prices a batch's results
+"""

@@ -1,0 +1,109 @@
+"""From the claims that an issuer vouches for, to what their holder may do.
+
+It depends only on the claims and the config, so every replica gives the same answer, and nothing is
+left over from a team that someone was once in.
+"""
+
+import time
+from typing import Final
+
+import msgspec
+
+from thinwire.gateway.config.callers import MAX_NAME, Issuer, IssuerGrant, KeySettings, hash_of
+from thinwire.gateway.config.claims import Claims, flattened, mismatches
+from thinwire.gateway.config.schema import Config
+from thinwire.gateway.config.service_key import ServiceKey, service_key
+from thinwire.gateway.server.refusal import Refused
+from thinwire.protocol.api import JSONObject
+
+TEAM_HEADER: Final = b"x-thinwire-team"
+_ASK: Final = "Ask the gateway's administrator."
+
+
+class Subject(msgspec.Struct, frozen=True):
+    """A person or a workload, as their issuer described them. A session keeps this as JSON."""
+
+    issuer: str
+    issuer_url: str
+    claims: Claims
+    since_s: float
+    """When they signed in, or when their token was issued."""
+    expires_s: float
+    session: str = ""
+    is_person: bool = False
+
+
+def subject_of(issuer: Issuer, claims: JSONObject) -> Subject:
+    """For a token that has been verified."""
+    issued = claims.get("iat")
+    since_s = min(issued, time.time()) if isinstance(issued, int | float) else 0
+    return Subject(issuer.name, issuer.url, flattened(claims), since_s, claims["exp"])
+
+
+def token_has_expired() -> Refused:
+    message = "The token has expired. Get a new one from its issuer, or sign in again."
+    return Refused(401, "expired", message)
+
+
+def foreign_team(name: str) -> Refused:
+    message = f"{name} is not in the team that {TEAM_HEADER.decode()} names. Leave that header out."
+    return Refused(403, "team", message)
+
+
+def granted(subject: Subject, config: Config, team: str = "") -> tuple[ServiceKey, bool]:
+    """Also whether they are an administrator. `team` is one that they chose. Raises `Refused`."""
+    known = {(each.name, each.url): each for each in config.issuers}
+    if not (issuer := known.get((subject.issuer, subject.issuer_url))):
+        message = "This gateway no longer trusts the issuer of this session. Sign in again."
+        raise Refused(401, "token", message)
+    name, claims = _name_of(issuer, subject.claims), subject.claims
+    if [each.lower() for each in claims.get("email_verified", ())] == ["false"]:
+        message = f"The e-mail address of {name} is not verified. Verify it at the provider."
+        raise Refused(403, "grant", message)
+    grant = _first_grant(issuer, name, claims, team)
+    values = {setting: getattr(grant, setting) for setting in KeySettings.__struct_fields__}
+    values["enforce"] = grant.enforce or ("soft" if subject.is_person else "hard")
+    settings = KeySettings(**values)
+    is_admin = issuer.admins is not None and not mismatches(issuer.admins, claims)
+    return service_key(
+        name, settings, config, "sign-in" if subject.is_person else "token"
+    ), is_admin
+
+
+def _name_of(issuer: Issuer, claims: Claims) -> str:
+    match claims.get(issuer.user_claim):
+        case [user] if user and user.isprintable():
+            name = f"{issuer.name}:{user}"
+            # A subject can be long, as GitHub's is with a branch in it.
+            return (
+                name if len(name) <= MAX_NAME else f"{name[: MAX_NAME - 17]}~{hash_of(name)[:16]}"
+            )
+    cause = f"the token has no `{issuer.user_claim}` claim that is one line of text"
+    raise Refused(403, "grant", f"The token does not say whose it is. {_ASK}", cause=cause)
+
+
+def _first_grant(issuer: Issuer, name: str, claims: Claims, team: str) -> IssuerGrant:
+    misses = []
+    for number, grant in enumerate(issuer.grants, 1):
+        if team and grant.team != team:
+            continue
+        if not (missed := mismatches(grant.claims, claims)):
+            return grant
+        # To go on to a later grant would treat them as if they were in no group.
+        if all(_was_left_out(claim, claims) for claim in missed):
+            message = (
+                f"{name} is in too many groups, so the provider left `{missed[0]}` out of the "
+                "token. Ask its administrator to send only the groups that are assigned to this "
+                "application, or to use application roles."
+            )
+            raise Refused(403, "grant", message)
+        misses.append(f"grant {number} on {', '.join(missed)}")
+    if team:
+        raise foreign_team(name)
+    cause = f"{name} matches no grant of {issuer.name}; it misses {'; '.join(misses[:20]) or 'all'}"
+    raise Refused(403, "grant", f"{name} has no access to this gateway. {_ASK}", cause=cause)
+
+
+def _was_left_out(claim: str, claims: Claims) -> bool:
+    """As Entra does with `groups`, for someone who has over 200."""
+    return claim not in claims and (f"_claim_names.{claim}" in claims or f"has{claim}" in claims)

@@ -1,0 +1,175 @@
+"""Batches are held for when they are made, and settled from their results, exactly once."""
+
+import json
+import threading
+
+import anthropic
+import pytest
+
+from tests.support import wire
+from tests.support.commands import eventually
+from tests.support.money import budget, usage_by
+from tests.support.upstream import DROP, Reply, error_reply, json_reply
+
+PATH = "/v1/messages/batches"
+KEY = {"batches": True, "usd_per_day": 10}
+
+
+def entries(count=2, **fields):
+    params = wire.request(max_tokens=100_000, **fields)
+    return {"requests": [{"custom_id": f"r{n}", "params": params} for n in range(count)]}
+
+
+def succeeded(output_tokens, **fields):
+    message = wire.message(usage={"input_tokens": 0, "output_tokens": output_tokens}, **fields)
+    return {"type": "succeeded", "message": message}
+
+
+class Batch:
+    """An upstream's one batch. At half price, its results cost $0.10 and $0.20."""
+
+    has_ended = False
+
+    def __init__(self, upstream):
+        self.id, upstream.default = f"msgbatch_{id(self)}", self.answer
+        results = [
+            succeeded(20_000),
+            {"type": "errored"},
+            succeeded(20_000, model="claude-opus-5-6"),
+        ]
+        self.lines = [json.dumps({"custom_id": "a", "result": r}).encode() + b"\n" for r in results]
+        self.downloads = []
+
+    def answer(self, received):
+        if received.target.endswith("/results"):
+            whole = b"".join(self.lines).strip()
+            return (
+                self.downloads.pop(0) if self.downloads else Reply([whole[:50], 0.01, whole[50:]])
+            )
+        status = "ended" if self.has_ended else "in_progress"
+        counts = {"succeeded": 2 * self.has_ended}
+        return json_reply({"id": self.id, "processing_status": status, "request_counts": counts})
+
+
+def spent_and_held(gateway):
+    found = budget(gateway)
+    return round(found["spent"], 6), round(found["held"], 1)
+
+
+def test_i10_a_batch_nobody_fetches_is_settled_once_across_replicas_and_restarts(
+    new_gateway, ledger_url, upstream
+):
+    batch, shared = Batch(upstream), {"name": "k", "secret": "s", "key": KEY | {"team": "t"}}
+    first, second = (
+        new_gateway(ledger=ledger_url, budgets={"lease_s": 1}).configure(
+            upstream.url, teams={"t": {}}, **shared
+        )
+        for _ in "ab"
+    )
+    assert first.send(entries(), PATH, {"anthropic-workspace-id": "w1"}).status == 200
+    first.process.kill()
+    eventually(lambda: len(upstream.requests) > 2)  # by when its first lease has run out
+    assert spent_and_held(second) == (0, 1)
+    first.start()
+    batch.downloads, batch.has_ended = [Reply([batch.lines[0], DROP]), Reply(batch.lines[:2])], True
+    eventually(lambda: spent_and_held(first) == (0.3, 0))
+    for replica in (first, second):
+        assert replica.get(f"{PATH}/{batch.id}/results").data == b"".join(batch.lines).strip()
+        replica.stop()
+    rows = [(r["team"], r["model"], r["requests"], r["usd"]) for r in usage_by(first, "team,model")]
+    assert rows == [("t", "claude-opus-5-6", 1, 0.2), ("t", wire.MODEL, 1, 0.1)]
+    logs = "".join((each.folder / "audit.jsonl").read_text() for each in (first, second))
+    assert logs.count("batch-settled") == 2
+    assert {each.headers["anthropic-workspace-id"] for each in upstream.requests[:-2]} == {"w1"}
+
+
+@pytest.mark.parametrize("enforce", ["hard", "soft"])
+def test_a_batch_must_fit_at_half_price(gateway, upstream, enforce):
+    Batch(upstream)
+    gateway.configure(upstream.url, key=KEY | {"enforce": enforce, "requests_per_minute": 1})
+    refused = gateway.send(entries(20), PATH)
+    assert (refused.status, b"fewer requests" in refused.data, upstream.requests) == (429, True, [])
+    assert gateway.send(entries(19), PATH).status == 200
+    assert spent_and_held(gateway) == (0, 9.5)
+
+
+def test_a_batch_cannot_be_deleted_before_it_is_charged(gateway, upstream):
+    batch = Batch(upstream)
+    gateway.configure(upstream.url, key=KEY).send(entries(), PATH)
+
+    def delete():
+        return gateway.send(None, f"{PATH}/{batch.id}", method="DELETE").status
+
+    assert delete() == 400
+    batch.downloads, batch.has_ended = [error_reply(500, "api_error")] * 99, True
+    assert (delete(), "DELETE" in {each.method for each in upstream.requests}) == (503, False)
+    batch.downloads = []
+    assert (delete(), spent_and_held(gateway)) == (200, (0.3, 0))
+
+
+def test_hanging_up_while_it_is_made_saves_nothing(gateway, upstream):
+    batch, gate = Batch(upstream), threading.Event()
+    upstream.script(reply := json_reply({"id": batch.id}))
+    reply.before_headers, batch.has_ended = [gate], True
+    with gateway.configure(upstream.url, key=KEY).raw_request(entries(), PATH):
+        eventually(lambda: upstream.requests)
+    gateway.get("/thinwire/me")
+    gate.set()
+    eventually(lambda: spent_and_held(gateway) == (0.3, 0))
+    assert gateway.audited(key=gateway.name, endpoint="batches", ending="abandoned")
+
+
+@pytest.mark.parametrize(
+    ("reply", "is_charged"),
+    [(error_reply(400, "invalid_request_error"), False), (json_reply(b"{"), True)],
+)
+def test_a_batch_with_no_id_is_free_if_refused_and_otherwise_estimated(
+    gateway, upstream, reply, is_charged
+):
+    upstream.script(reply)
+    gateway.configure(upstream.url, key=KEY).send(entries(), PATH)
+    spent, held = spent_and_held(gateway)
+    assert (spent > 0, held, gateway.audit()[0]["estimated"]) == (is_charged, 0, is_charged)
+
+
+def test_a_batch_that_is_made_as_the_ledger_fails_is_still_settled(
+    new_gateway, redis_server, upstream
+):
+    batch = Batch(upstream)
+    upstream.default = lambda received: redis_server.stop() or batch.answer(received)
+    gateway = new_gateway(ledger=redis_server.url).configure(upstream.url, key=KEY)
+    assert gateway.send(entries(), PATH).status == 200
+    upstream.default, batch.has_ended = batch.answer, True
+    redis_server.start()
+    eventually(lambda: spent_and_held(gateway) == (0.3, 0))
+
+
+def test_the_official_sdks_batch_is_in_the_ledger_once_its_results_are_read(gateway, simulator):
+    gateway.configure(simulator.url, key=KEY)
+    batches = anthropic.Anthropic(base_url=gateway.url, api_key=gateway.secret).messages.batches
+    usages = [r.result.message.usage for r in batches.results(batches.create(**entries(3)).id)]
+    cost = sum(usage.input_tokens + 5 * usage.output_tokens for usage in usages) / 1e6
+    assert spent_and_held(gateway) == (pytest.approx(cost), 0)
+
+
+def test_recorded_messages_cost_half_in_a_batch_and_fit_its_hold(gateway, upstream, recordings):
+    plain = [
+        each
+        for each in recordings
+        if (each["status"], each["path"]) == (200, "/v1/messages")
+        and each["response"].startswith("{")
+        and "server_tool_use" not in each["response"]
+    ][:150]
+    batch, messages = Batch(upstream), [json.loads(each["response"]) for each in plain]
+    results = [{"result": {"type": "succeeded", "message": message}} for message in messages]
+    batch.lines = [json.dumps(result).encode() + b"\n" for result in results]
+    gateway.configure(upstream.url, key=KEY | {"usd_per_day": 10**5})
+    for each, message in zip(plain, messages, strict=True):
+        upstream.script(json_reply(message))
+        gateway.send(each["request"])
+    live = budget(gateway)["spent"]
+    gateway.send({"requests": [{"custom_id": "a", "params": e["request"]} for e in plain]}, PATH)
+    assert len(plain) == 150 and budget(gateway)["held"] > live / 2
+    batch.has_ended = True
+    eventually(lambda: budget(gateway)["held"] == 0)
+    assert budget(gateway)["spent"] == pytest.approx(1.5 * live)
