@@ -19,6 +19,7 @@ with atheris.instrument_imports(include=["thinwire"]):
     from thinwire.contract.view import Terms
     from thinwire.gateway.admit.choice import Chooser
     from thinwire.gateway.admit.inspection import inspect_body
+    from thinwire.gateway.billing.chat_meter import ChatMeter, without_usage_chunk
     from thinwire.gateway.billing.meter import Meter
     from thinwire.gateway.config.naming import Naming
     from thinwire.gateway.config.schema import Alias
@@ -90,7 +91,8 @@ def framing(data):
     assert [f for piece in pieces for f in parse_frames(piece)] == parse_frames(
         Framer().feed(stream)
     )
-    Meter().read_frames(b"".join(pieces))
+    Meter().read_frames(whole := b"".join(pieces))
+    assert without_usage_chunk(whole + b": prompt_tokens\n\n") == whole + b": prompt_tokens\n\n"
 
 
 def binary_framing(data):
@@ -170,7 +172,19 @@ def converters(data):
         from_openai(mutated(OPENAI_REQUEST, data))
 
 
-TARGETS = [framing, binary_framing, envelopes, events, requests, converters]
+def chats(data):
+    chooser = Chooser(Naming({}, {}, ()), "k", None, "")
+    body = json.dumps(mutated(OPENAI_REQUEST | {"stream": True, "stream_options": {}}, data))
+    inspect_body(body.encode(), None, Vetting("off", None, False), chooser)
+    choice = {"delta": {"content": "a", "tool_calls": [{}]}, "finish_reason": "stop"}
+    chunk = {"model": "m", "choices": [choice], "usage": {"prompt_tokens": 1}}
+    meter, text = ChatMeter(), json.dumps(mutated(chunk, data)).encode()
+    meter.read_frames(without_usage_chunk(b"data: %b\n\n" % text))
+    meter.read_reply(text)
+    assert default_prices().cost(meter.model, meter.usage or {}).nanousd >= 0
+
+
+TARGETS = [framing, binary_framing, envelopes, events, requests, converters, chats]
 CHOSEN = [each for each in TARGETS if each.__name__ in sys.argv] or TARGETS
 
 

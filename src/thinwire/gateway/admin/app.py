@@ -47,7 +47,8 @@ class Admin:
         try:
             viewer = await self._gatekeeper.at_admin_port(arrival, request)
             if arrival.path not in (b"/", b"/status") and not viewer.is_admin:
-                raise Refused(403, "route", f"{viewer.name} is not among the issuer's `admins`.")
+                message = f"{viewer.name} is not among the issuer's `admins`."
+                raise Refused(403, "grant", message, who=viewer.name)
             if is_api:
                 response = await self._call(arrival, request, viewer)
             else:
@@ -136,6 +137,7 @@ class Admin:
                 happening = Happening(
                     event="admin-refused",
                     endpoint="admin",
+                    by=refusal.who,
                     address=address,
                     request_id=arrival.id,
                     refusal=refusal,

@@ -47,7 +47,7 @@ def token_has_expired() -> Refused:
 
 def foreign_team(name: str) -> Refused:
     message = f"{name} is not in the team that {TEAM_HEADER.decode()} names. Leave that header out."
-    return Refused(403, "team", message)
+    return Refused(403, "team", message, who=name)
 
 
 def granted(subject: Subject, config: Config, team: str = "") -> tuple[ServiceKey, bool]:
@@ -59,7 +59,7 @@ def granted(subject: Subject, config: Config, team: str = "") -> tuple[ServiceKe
     name, claims = _name_of(issuer, subject.claims), subject.claims
     if [each.lower() for each in claims.get("email_verified", ())] == ["false"]:
         message = f"The e-mail address of {name} is not verified. Verify it at the provider."
-        raise Refused(403, "grant", message)
+        raise Refused(403, "grant", message, who=name)
     grant = _first_grant(issuer, name, claims, team)
     values = {setting: getattr(grant, setting) for setting in KeySettings.__struct_fields__}
     values["enforce"] = grant.enforce or ("soft" if subject.is_person else "hard")
@@ -96,12 +96,14 @@ def _first_grant(issuer: Issuer, name: str, claims: Claims, team: str) -> Issuer
                 "token. Ask its administrator to send only the groups that are assigned to this "
                 "application, or to use application roles."
             )
-            raise Refused(403, "grant", message)
+            raise Refused(403, "grant", message, who=name)
         misses.append(f"grant {number} on {', '.join(missed)}")
     if team:
         raise foreign_team(name)
-    cause = f"{name} matches no grant of {issuer.name}; it misses {'; '.join(misses[:20]) or 'all'}"
-    raise Refused(403, "grant", f"{name} has no access to this gateway. {_ASK}", cause=cause)
+    cause = f"no grant of {issuer.name} matches; the token misses {'; '.join(misses[:20]) or 'all'}"
+    raise Refused(
+        403, "grant", f"{name} has no access to this gateway. {_ASK}", cause=cause, who=name
+    )
 
 
 def _was_left_out(claim: str, claims: Claims) -> bool:

@@ -153,14 +153,14 @@ class Keyring:
         name, until_s = self._names_by_hash[digest]
         if until_s <= time.time():
             message = "invalid x-api-key: this secret has been replaced by a new one"
-            raise Refused(401, "expired", message, cause=f"it is an earlier secret of {name}")
+            raise Refused(401, "expired", message, who=name)
         return Credentials(self._keys.get(name) or self._stored_key(name))
 
     def _stored_key(self, name: str) -> ServiceKey:
         key, settings = self.stored.copy[name].key, self._config.settings
         if conflict := conflict_of(name, key, settings):
             message = "This key no longer fits the gateway's config. Ask its administrator."
-            raise Refused(403, "key", message, cause=f"the stored key {name}: {conflict}")
+            raise Refused(403, "key", message, cause=conflict, who=name)
         return self._keys.setdefault(name, service_key(name, key, settings, "ledger"))
 
     def _forget_if_outdated(self, signing_keys: list[list[JSONObject]]) -> None:

@@ -44,7 +44,7 @@ class Revocations:
             everything and subject.since_s <= everything.at_s
         ):
             message = "This session has been ended. Sign in again, or get a new token."
-            raise Refused(401, "token", message, cause=f"it is one of {name}'s that was revoked")
+            raise Refused(401, "token", message, cause="it has been revoked", who=name)
 
     async def end_session(self, session: str, until_s: float) -> None:
         await self._add(f"session {session}", until_s)

@@ -32,7 +32,9 @@ class Outcome(msgspec.Struct, frozen=True):
 
     @property
     def key_name(self) -> str | None:
-        return self.caller.key.name if self.caller and self.caller.key else None
+        if self.caller and self.caller.key:
+            return self.caller.key.name
+        return self.refusal.who if self.refusal else None
 
     @property
     def team(self) -> str | None:

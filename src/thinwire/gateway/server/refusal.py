@@ -40,13 +40,14 @@ class Refused(Exception):
         retry: bool = False,
         headers: Mapping[str, str] | None = None,
         cause: str | None = None,
+        who: str | None = None,
         error_type: str | None = None,
     ) -> None:
-        """`cause` is for the audit log, which may be told more than the caller is."""
+        """`cause` and `who` are for the audit log, which may be told more than the caller is."""
         super().__init__(message)
         self.cause = cause or (None if reason in _MAY_QUOTE_THE_REQUEST else message)
-        self.error_type = error_type
-        """In place of the usual one for the status."""
+        self.who, self.error_type = who, error_type
+        """`who` names a caller who got no key. `error_type` replaces the status's usual one."""
         self.status, self.reason = status, reason
         self.headers = {"x-should-retry": str(retry).lower(), **(headers or {})}
 

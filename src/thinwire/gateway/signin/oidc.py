@@ -54,7 +54,7 @@ async def authorization_url(visit: SignInVisit, state: str, secret: str) -> str:
     issuer, discovery = visit.issuer, await _discovery(visit)
     if not is_safe_url(discovery.authorization_endpoint):
         raise ProviderFault("its discovery document has no https `authorization_endpoint`")
-    return prepare_grant_uri(
+    url: str = prepare_grant_uri(
         discovery.authorization_endpoint,
         str(issuer.client_id),
         "code",
@@ -66,6 +66,7 @@ async def authorization_url(visit: SignInVisit, state: str, secret: str) -> str:
         code_challenge_method="S256",
         **(_GOOGLES_OFFLINE_ACCESS if issuer.url.startswith(_GOOGLE) else {}),
     )
+    return url
 
 
 async def redeem(visit: SignInVisit, code: str, secret: str) -> SignedIn:

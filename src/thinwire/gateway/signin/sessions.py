@@ -54,7 +54,7 @@ async def renew_session(visit: SignInVisit, refresh_token: str) -> JSONObject:
         renewed = await oidc.refresh(visit, await _signed_in(ledger, refresh_token))
         await _keep(ledger, refresh_token, renewed)
     await visit.desk.keyring.revocations.refresh()
-    await visit.key_of(renewed.subject)
+    visit.audit("session-renewed", await visit.key_of(renewed.subject))
     return await _tokens(visit, renewed.subject, refresh_token) | {"refresh_token": refresh_token}
 
 

@@ -63,7 +63,7 @@ class SignInVisit:
         happening = Happening(
             event=event,
             endpoint="sign-in",
-            key=key.name if key else None,
+            key=key.name if key else refusal.who if refusal else None,
             team=key.settings.team if key else None,
             address=self.address,
             request_id=self.id,
