@@ -28,6 +28,7 @@ class Shelf(Generic[T]):
     def __init__(self, ledger: Ledger, name: str, kind: type[T]) -> None:
         self._ledger, self._name, self._decode = ledger, name, msgspec.json.Decoder(kind).decode
         self._note, self._refreshing = f"edition {name}", asyncio.Lock()
+        self._texts: dict[str, str] = {}
         self.copy: dict[str, T] = {}
         """As of the last `refresh`. A change replaces it with another dict."""
         self.unreadable: list[str] = []
@@ -62,9 +63,12 @@ class Shelf(Generic[T]):
                 return entry
 
     def _take(self, stored: dict[str, str]) -> None:
-        self.copy, self.unreadable = {}, []
+        """Decoding is most of the cost, and most entries are as they were."""
+        before, self.copy, self.unreadable = self.copy, {}, []
         for name, text in stored.items():
             try:
-                self.copy[name] = self._decode(text)
+                is_same = name in before and self._texts[name] == text
+                self.copy[name] = before[name] if is_same else self._decode(text)
             except msgspec.DecodeError:
                 self.unreadable.append(name)
+        self._texts = stored

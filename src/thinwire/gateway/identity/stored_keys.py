@@ -1,5 +1,6 @@
 """Keys that are kept in the ledger, and not in the config file. The admin API makes them."""
 
+import heapq
 from typing import Final, Literal
 
 import msgspec
@@ -45,5 +46,5 @@ def with_stored(config: Config, stored: dict[str, StoredKey]) -> Config:
 
 def names_in_metrics(stored: dict[str, StoredKey]) -> frozenset[str]:
     """The oldest, so that every replica chooses alike. There may be one for each person."""
-    by_age = sorted(stored, key=lambda name: (str(stored[name].key.created), name))
-    return frozenset(by_age[:_NAMED_IN_METRICS])
+    ages = ((each.key.created, name) for name, each in stored.items() if each.key.created)
+    return frozenset(name for _, name in heapq.nsmallest(_NAMED_IN_METRICS, ages))
