@@ -386,11 +386,11 @@ async def test_a_prolonged_hold_outlasts_renewals_and_its_gateway(ledger, clock)
 
 async def test_changes_to_a_shelf_at_once_are_all_kept_and_a_copy_follows(ledger):
     writer, reader = Shelf(ledger, "numbers", int), Shelf(ledger, "numbers", int)
-    assert (await reader.refresh(), await reader.refresh(), reader.copy) == (True, False, {})
+    assert (await reader.refresh(), await reader.refresh(), reader.seen) == (True, False, {})
     await asyncio.gather(
         *(writer.change("é", lambda old, n=n: (old or 0) + 2**n) for n in range(8))
     )
     await Shelf(ledger, "numbers", str).change("later", lambda _: "of another format")
-    assert (await reader.refresh(), reader.copy, reader.unreadable) == (True, {"é": 255}, ["later"])
+    assert (await reader.refresh(), reader.seen, reader.unreadable) == (True, {"é": 255}, ["later"])
     await writer.change("é", lambda _: None)
-    assert (await reader.refresh(), reader.copy, await reader.get("é")) == (True, {}, None)
+    assert (await reader.refresh(), reader.seen, await reader.get("é")) == (True, {}, None)

@@ -11,6 +11,7 @@ import flask
 import oidc_provider_mock
 import requests
 import werkzeug.serving
+from werkzeug.datastructures import ImmutableMultiDict
 
 from tests.support import wire
 from tests.support.commands import free_port
@@ -28,10 +29,13 @@ GRANTS = [
 
 
 class Provider:
-    """oidc-provider-mock, made to check PKCE and the client's secret too, which it does not."""
+    """oidc-provider-mock, made to check PKCE and the client's secret, and to rotate tokens."""
 
     def __init__(self):
         self.is_down, self.refresh_tokens, self._challenges = False, [], set()
+        self.faults = {}
+        """For a path, its next answer."""
+        self._spent = set()
         app = oidc_provider_mock.app(require_nonce=True)
         app.before_request(self._check)
         app.after_request(self._note)
@@ -58,6 +62,15 @@ class Provider:
         request = flask.request
         if self.is_down:
             return {}, 503
+        if request.path in self.faults:
+            return self.faults.pop(request.path)
+        if token := request.form.get("refresh_token"):
+            if token in self._spent:
+                return {"error": "invalid_grant"}, 400
+            self._spent.add(token)
+            request.form = ImmutableMultiDict(
+                {**request.form, "refresh_token": token.partition("~")[0]}
+            )
         if request.args.get("code_challenge_method") == "S256":
             self._challenges.add(request.args["code_challenge"])
         if request.path == "/oauth2/token" and request.authorization.password != CLIENT_SECRET:
@@ -68,6 +81,10 @@ class Provider:
         return None
 
     def _note(self, response):
+        if response.status_code == 200 and (used := flask.request.form.get("refresh_token")):
+            response = flask.jsonify(
+                response.json | {"refresh_token": f"{used}~{len(self._spent)}"}
+            )
         self.refresh_tokens += filter(
             None, [(response.get_json(silent=True) or {}).get("refresh_token")]
         )

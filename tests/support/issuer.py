@@ -3,20 +3,23 @@
 import base64
 import json
 import time
-from functools import cache
 
 import jwt
 from cryptography.hazmat.primitives.asymmetric import ec, rsa
 
 from tests.support.upstream import Upstream, json_reply
 
+_KEYS = {}
 
-@cache
+
 def signing_key(kid):
+    if kid in _KEYS:
+        return _KEYS[kid]
     is_ec = kid.startswith("ec")
-    return (
+    key = (
         ec.generate_private_key(ec.SECP256R1()) if is_ec else rsa.generate_private_key(65537, 2048)
     )
+    return _KEYS.setdefault(kid, key)  # the server's thread may have made it meanwhile
 
 
 def public_jwk(kid):

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Final
 
 from starlette.requests import Request
-from starlette.responses import Response
+from starlette.responses import RedirectResponse, Response
 from starlette.types import Receive, Send
 from starlette.types import Scope as ASGIScope
 
@@ -57,7 +57,7 @@ class Gateway:
             raise LedgerError(f"The ledger {file} is gone, so this worker can't start.")
         ledger = open_ledger(settings.ledger, folder=path.parent, lease_s=settings.budgets.lease_s)
         keyring = Keyring(watcher, ledger, lambda: bookkeeper.is_down)
-        metrics = GatewayMetrics(keyring.metric_label)
+        metrics = GatewayMetrics(keyring.stored.metric_label)
         if settings.audit_log:
             audit = AuditLog(path.parent / settings.audit_log, metrics.audit_dropped.inc)
         bookkeeper: Bookkeeper = Bookkeeper(
@@ -67,7 +67,7 @@ class Gateway:
         recorder = Recorder(metrics, audit, Misses(self._tallies, metrics), traces=settings.otel)
         collector = Collector(watcher, bookkeeper, memory, sender, recorder)
         self._admin = Admin(watcher, keyring, bookkeeper, recorder, metrics)
-        self._admin_port, self._desk = admin_port, Desk(keyring, ledger, recorder)
+        self._admin_port, self._desk = admin_port, Desk(keyring.tokens, ledger, recorder)
         self._alerter, self._receipts = Alerter(bookkeeper, keyring, metrics), Receipts(bookkeeper)
         self._worker = Worker(
             watcher,
@@ -105,11 +105,11 @@ class Gateway:
         await self._worker.watcher.refresh()
         if not (config := self._worker.watcher.current).settings.issuers:
             return None
-        if (arrival.method, arrival.path) == (
-            "GET",
-            b"/console",
-        ) and config.settings.sign_in_issuer:
-            return await self._admin.console(arrival, request)
+        if arrival.method == "GET" and config.settings.sign_in_issuer:
+            if arrival.path == b"/console":
+                return await self._admin.console(arrival, request)
+            if arrival.path in (b"/", b"/console/"):
+                return RedirectResponse(config.settings.public("/console"), 303)
         from thinwire.gateway.signin.app import answer
 
         return await answer(arrival, request, self._desk, config)

@@ -13,6 +13,7 @@ from typing import Generic, TypeVar
 import msgspec
 
 from thinwire.ledger.base import Ledger
+from thinwire.ledger.errors import LedgerError
 from thinwire.ledger.records import FOR_GOOD_S, LedgerNote
 
 T = TypeVar("T")
@@ -29,13 +30,13 @@ class Shelf(Generic[T]):
         self._ledger, self._name, self._decode = ledger, name, msgspec.json.Decoder(kind).decode
         self._note, self._refreshing = f"edition {name}", asyncio.Lock()
         self._texts: dict[str, str] = {}
-        self.copy: dict[str, T] = {}
+        self.seen: dict[str, T] = {}
         """As of the last `refresh`. A change replaces it with another dict."""
         self.unreadable: list[str] = []
-        """What is left out of `copy`, most likely because a later release wrote it."""
+        """What is left out of `seen`, most likely because a later release wrote it."""
 
     async def refresh(self, max_age_s: float = 0) -> bool:
-        """True if `copy` has changed. Of those who call at once, most share an answer."""
+        """True if `seen` has changed. Of those who call at once, most share an answer."""
         due_s = time.monotonic() - max_age_s
         async with self._refreshing:
             if self._asked_s > due_s:
@@ -50,25 +51,31 @@ class Shelf(Generic[T]):
     async def get(self, name: str) -> T | None:
         """From the ledger itself."""
         stored = (await self._ledger.entries(self._name, name)).get(name)
-        return self._decode(stored) if stored else None
+        return self._readable(name, stored)
 
     async def change(self, name: str, edit: Callable[[T | None], T | None]) -> T | None:
         """`edit` is called again if another change comes between. `None` stands for no entry."""
         while True:
             old = (await self._ledger.entries(self._name, name)).get(name)
-            entry = edit(self._decode(old) if old else None)
+            entry = edit(self._readable(name, old))
             new = None if entry is None else msgspec.json.encode(entry).decode()
             note = LedgerNote(self._note, secrets.token_hex(8), FOR_GOOD_S)
             if await self._ledger.swap(self._name, name, old, new, note):
                 return entry
 
+    def _readable(self, name: str, stored: str | None) -> T | None:
+        try:
+            return self._decode(stored) if stored else None
+        except msgspec.DecodeError:
+            raise LedgerError(f"A later thinwire wrote {name!r}. Upgrade this one.") from None
+
     def _take(self, stored: dict[str, str]) -> None:
         """Decoding is most of the cost, and most entries are as they were."""
-        before, self.copy, self.unreadable = self.copy, {}, []
+        before, self.seen, self.unreadable = self.seen, {}, []
         for name, text in stored.items():
             try:
                 is_same = name in before and self._texts[name] == text
-                self.copy[name] = before[name] if is_same else self._decode(text)
+                self.seen[name] = before[name] if is_same else self._decode(text)
             except msgspec.DecodeError:
                 self.unreadable.append(name)
         self._texts = stored

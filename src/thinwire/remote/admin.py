@@ -31,3 +31,11 @@ def ask_admin(url: str, method: str, *steps: str, body: object = None) -> Any:
             raise (APIError if status >= 500 else AnthropicError)(message)
         case (status, _):
             raise unexpected(url, status, "the gateway's admin port")
+
+
+def revoke_remotely(url: str, name: str) -> str:
+    """Says what was done. A person's name has a colon, but so may a key's."""
+    if ":" in name and all(key["name"] != name for key in ask_admin(url, "GET", "keys")):
+        return str(ask_admin(url, "DELETE", "sessions", name)["message"])
+    ask_admin(url, "PATCH", "keys", name, body={"disabled": True})
+    return f"Revoked {name}."

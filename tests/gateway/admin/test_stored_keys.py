@@ -104,6 +104,8 @@ def test_bad_calls_say_what_is_wrong_and_change_nothing(company, name):
         ("PUT", "/keys", {}, 405, "GET, POST"),
         ("DELETE", "/sessions/alice", None, 404, "no issuer's"),
         ("GET", "/usage?by=colour", None, 400, "label:NAME"),
+        ("DELETE", "/sessions/okta:Alice", None, 404, "check the name"),
+        ("GET", "/usage?mnth=2026-11", None, 400, "takes by, month, format"),
         ("GET", "/usage?month=12", None, 400, "2026-12"),
     ]:
         answer = gateway.admin(method, path, body)
@@ -133,6 +135,18 @@ def test_a_change_takes_a_bearer_token_on_loopback_too(company, gateway, name):
     assert (refused.status, b"admin_token_env" in refused.data) == (403, True)
 
 
+def test_an_address_that_guesses_the_admin_token_has_to_wait(company):
+    def offer(token):
+        headers = {"authorization": f"Bearer {token}", "x-forwarded-for": "192.0.2.1"}
+        return HTTP.request(
+            "GET", f"{company.first.admin_url}/admin/v1/keys", headers=headers
+        ).status
+
+    assert 429 in (offer("a guess") for _ in range(200))
+    assert 429 in (offer("a guess") and offer(ADMIN_TOKEN) for _ in range(3))
+    assert company.first.admin("GET", "/keys").status == 200
+
+
 def test_a_key_whose_team_is_gone_is_refused_and_can_still_be_revoked(company, name):
     secret = create(gateway := company.first, name, team="ads")
     gateway.configure(company.upstream.url).get("/thinwire/me")
@@ -152,16 +166,24 @@ def test_while_the_ledger_is_down_what_was_revoked_stays_revoked(
         for _ in "ab"
     )
     offers = [create(first, "kept"), create(first, "gone")]
-    offers += [issuer.token(sub=f"repo:acme/{each}") for each in ("kept", "gone")]
+    offers += [
+        issuer.token(sub=f"repo:acme/{each}", iat=int(time.time()) + 20)
+        for each in ("kept", "gone")
+    ]
 
     def statuses():
         return [second.send_as(offer).status for offer in offers]
 
+    body = {"grant_type": "urn:ietf:params:oauth:grant-type:jwt-bearer", "assertion": offers[2]}
+    offers[2] = HTTP.request("POST", f"{first.url}/v1/oauth/token", json=body).json()[
+        "access_token"
+    ]
     assert statuses() == [200] * 4
     first.admin("DELETE", "/sessions/ci:repo:acme/gone")
     first.admin("DELETE", "/keys/gone")
     eventually(lambda: statuses() == [200, 401] * 2)
     redis_server.stop()
+    assert second.configure(upstream.url, issuers=[issuer.table()]).send().status == 200
     assert (statuses(), first.admin("DELETE", "/keys/kept").status) == ([200, 401] * 2, 503)
     second.stop()
     assert (second.start().send().status, statuses()) == (200, [503] * 4)
@@ -177,7 +199,8 @@ def test_the_keys_commands_use_the_api(new_gateway, upstream):
     new = run("keys", "rotate", "bot", "--grace-s", 60, env=env).stdout.strip()
     assert [gateway.send_as(secret).status for secret in (old, new)] == [200, 429]
     assert "is $3.00" in run("keys", "raise", "bot", "--usd", 2, env=env).stdout
-    assert gateway.admin("GET", "/usage?by=team,key").json() == usage_by(gateway, "team,key")
+    assert gateway.admin("GET", "/usage?by=team&by=key").json() == usage_by(gateway, "team,key")
+    assert "already has a key" in run("keys", "add", "bot", "-c", gateway.config).stderr
     assert run("keys", "revoke", "bot", env=env).returncode == 0
     assert gateway.send_as(new).status == 401
     listed = json.loads(run("keys", "list", "--json", env=env).stdout)

@@ -98,7 +98,7 @@ def test_spend_stays_with_the_team_and_the_labels_of_its_time(new_gateway, ledge
         (month, "old", "'=1+1", 1),
     ]
     misspelt = run("usage", "-c", gateway.config, "--by", "label:costcenter")
-    assert (misspelt.returncode, "Did you mean 'cost_center'" in misspelt.stderr) == (2, True)
+    assert (misspelt.returncode, "They have: cost_center" in misspelt.stderr) == (2, True)
     assert gateway.metric("thinwire_team_cost_usd_total", team="new") == 2
 
 
@@ -121,6 +121,10 @@ def test_teams_and_people_get_alerts_and_raises(new_gateway, issuer, upstream, s
         assert "is $2.00" in run("keys", "raise", name, "--usd", 1, "-c", gateway.config).stdout
         assert gateway.send_as(token).status == status
     assert gateway.metric("thinwire_budget_used", key="team:t") == 2
+    gateway.configure(
+        upstream.url, teams={"t": {}}, issuers=[issuer.table(grant | {"usd_per_day": 50})]
+    )
+    assert "is $50.00" in run("keys", "raise", "ci:alice", "--undo", "-c", gateway.config).stdout
 
 
 def test_what_callers_say_of_themselves_is_written_down_and_decides_nothing(gateway, upstream):

@@ -7,6 +7,7 @@ from thinwire.gateway.config.file import parse_config
 
 KEY = f'sha256 = "{"a" * 64}"'
 ISSUER = '[[issuers]]\nname = "gh"\nurl = "https://a.example"\naudience = "x"\n'
+GITHUB = ISSUER.replace("a.example", "token.actions.githubusercontent.com")
 GRANT = "[[issuers.grants]]\n"
 PINNED = f'{GRANT}claims = {{ sub = "a" }}\n'
 CLIENT = 'client_id = "a"\nclient_secret_env = "S"\n'
@@ -30,6 +31,13 @@ STRANGERS = ":6: issuers.0.grants.0.claims: it would admit strangers"
         (ISSUER.replace("https", "http"), ":3: issuers.0.url: it needs https"),
         (ISSUER.replace(".example", ".example/.well-known/openid-configuration"), "leave out"),
         (ISSUER.replace("[[issuers]]", "[issuers]"), "double brackets"),
+        (f'[teams.a]\n[keys."team:a"]\n{KEY}', "give that name to a team"),
+        ('public_url = "https://a.example/v1/"', "leave out /v1"),
+        (f'{ISSUER}scopes = ["email"]', "needs `openid`"),
+        *(
+            (f"{GITHUB}{GRANT}claims = {{ {claims} }}", "as in { repository_owner_id =")
+            for claims in ('ref = "refs/heads/main"', 'sub = "repo:*:environment:prod"')
+        ),
         (ISSUER * 2, "its own `name`"),
         (ISSUER + CLIENT, ":5: issuers.0.client_id: for people to sign in, set `public_url`"),
         (f'{ISSUER}client_id = "a"', "give both"),

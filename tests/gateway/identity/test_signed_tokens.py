@@ -192,6 +192,17 @@ def test_i4_one_of_several_teams_pays_and_a_foreign_one_is_refused(trusting, iss
     assert gateway.send(headers={"x-thinwire-team": "a"}).status == 403
 
 
+@pytest.mark.parametrize("shut_out", [{"disabled": True, "team": "b"}, {"usd_per_day": 0}])
+def test_choosing_a_team_gets_nobody_past_a_grant_of_their_own(trusting, issuer, shut_out):
+    grants = {"claims": {"sub": "alice"}, **shut_out}, {"claims": {"groups": "a"}, "team": "a"}
+    gateway, token = (
+        trusting(*grants, teams={"a": {}, "b": {}}),
+        issuer.token(sub="alice", groups="a"),
+    )
+    refused = gateway.send_as(token, headers={"x-thinwire-team": "a"})
+    assert (refused.status, gateway.line_of(refused)["key"]) == (403, "ci:alice")
+
+
 def test_i5_i6_a_budget_applies_from_the_first_token_on_and_to_administrators(trusting, issuer):
     grant = {"claims": {"groups": "staff"}, "team": "rich", "usd_per_day": 0.5}
     gateway = trusting(grant, teams={"rich": {"usd_per_day": 1000}}, admins={"groups": "staff"})
@@ -243,6 +254,9 @@ def test_an_exchange_is_short_lived_and_refused_in_oauths_words(trusting, issuer
     gateway, now = trusting(), int(time.time())
     lives = [exchange(gateway, issuer.token(exp=now + s)).json()["expires_in"] for s in (9, 86_400)]
     assert lives == [600, 3600]
+    assert exchange(gateway, issuer.token(name="\ud800")).status == 200
+    with gateway.raw_request(b"{", "/oauth/token", length="0" * 5000 + "1") as connection:
+        assert connection.recv(12).endswith(b"400")
     bad = [issuer.token(aud="other"), "", "é", issuer.token(sub="repo:evil/app"), "x" * 50_000]
     answers = [exchange(gateway, assertion) for assertion in bad]
     assert [answer.status for answer in answers] == [401, 401, 401, 403, 413]

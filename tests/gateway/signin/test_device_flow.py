@@ -114,6 +114,23 @@ def test_a_renewal_asks_the_provider_and_a_replay_ends_nothing(company):
     assert error_of(company.refresh(tokens)) == (401, "invalid_grant")
 
 
+def test_a_providers_fault_neither_ends_a_session_nor_changes_its_groups(company):
+    tokens = company.sign_in(company.provider.person("ads"))
+    for path, fault in (
+        ("/userinfo", ({}, 503)),
+        ("/userinfo", ({}, 403)),
+        ("/oauth2/token", ({"error": "invalid_client"}, 401)),
+    ):
+        company.provider.faults[path] = fault
+        assert (company.refresh(tokens).status_code, company.refresh(tokens).status_code) == (
+            503,
+            200,
+        )
+    assert "check `client_id` and its secret" in company.first.log.read_text()
+    company.provider.faults["/oauth2/token"] = {"error": "interaction_required"}, 400
+    assert error_of(company.refresh(tokens)) == (401, "invalid_grant")
+
+
 def test_i9_someone_who_was_dismissed_comes_back_with_no_old_team(company):
     tokens = company.sign_in(sub := company.provider.person("search-eng", "llm-admins"))
     assert company.first.admin("GET", "/keys", token=tokens["access_token"]).status == 200

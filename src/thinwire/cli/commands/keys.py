@@ -1,6 +1,7 @@
 """`thinwire keys`: adds, lists, rotates, revokes, raises and audits the gateway's keys."""
 
 import math
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
 
@@ -17,10 +18,8 @@ from thinwire.cli.output.terminal import (
     remark,
     show,
 )
-from thinwire.common.errors import AnthropicError
-from thinwire.common.extras import MissingExtra, naming_extras
 from thinwire.protocol.api import JSONObject
-from thinwire.remote.admin import ask_admin
+from thinwire.remote.admin import ask_admin, revoke_remotely
 
 app = typer.Typer(help="Manage the gateway's service keys.", no_args_is_help=True)
 _Name = Annotated[str, typer.Argument(help="The service's name.")]
@@ -80,18 +79,25 @@ def add(
     given = {setting: value for setting, value in settings.items() if value is not None}
     if admin_url:
         made = ask_admin(admin_url, "POST", "keys", body={"name": name, **given})
-        remark(f"Added {name} to the ledger. Keep its secret now: only the hash is stored.")
-        show(made["secret"])
+        _announce(name, "the ledger", made["secret"], split_lists(models), ())
         return
-    from thinwire.gateway.admin.key_audit import doubts_about
+    from thinwire.gateway.admin.key_list import require_not_stored
+    from thinwire.gateway.config.file import load_config
     from thinwire.gateway.config.key_file import add_key
 
+    require_not_stored(config, name)
     secret = add_key(config, name, given)
-    remark(f"Added {name} to {config}. Keep its secret now: only the hash is stored.")
-    show(secret)
-    for doubt in doubts_about(split_lists(models), config):
-        remark(f"warning: {doubt} If it is wrong, correct `models` in {config}.")
+    _announce(name, str(config), secret, split_lists(models), load_config(config).prices)
     _report_problems(config)
+
+
+def _announce(name: str, place: str, secret: str, models: list[str], priced: Iterable[str]) -> None:
+    from thinwire.gateway.admin.key_audit import doubts_about
+
+    remark(f"Added {name} to {place}. Keep its secret now: only the hash is stored.")
+    show(secret)
+    for doubt in doubts_about(models, priced):
+        remark(f"warning: {doubt} If it is wrong, correct `models` in {place}.")
 
 
 def _report_problems(config: Path) -> None:
@@ -106,25 +112,16 @@ def list_command(
     config: ConfigFile = CONFIG_FILE, admin_url: AdminUrl = None, as_json: AsJson = False
 ) -> None:
     """List the keys, and what each may do."""
-    keys = ask_admin(admin_url, "GET", "keys") if admin_url else _keys_beside(config)
+    from thinwire.gateway.admin.key_list import keys_beside
+
+    keys, fault = (ask_admin(admin_url, "GET", "keys"), None) if admin_url else keys_beside(config)
+    if fault:
+        remark(f"warning: any keys in the ledger are left out: {fault}")
     if as_json:
         print_json(keys)
     else:
         headings = ("Key", "State", "Models", "Addresses", "Limits", "Expires", "Team", "Kept in")
         print_table(headings, map(_row, keys))
-
-
-def _keys_beside(config: Path) -> list[JSONObject]:
-    from thinwire.gateway.admin.key_list import list_keys, read_stored_keys
-    from thinwire.gateway.config.file import load_config
-
-    settings, stored = load_config(config), {}
-    try:
-        with naming_extras():
-            stored = read_stored_keys(settings, config.parent)
-    except (AnthropicError, MissingExtra) as error:
-        remark(f"warning: any keys in the ledger are left out: {error}")
-    return list_keys(settings, stored)
 
 
 def _row(key: JSONObject) -> tuple[object, ...]:
@@ -148,11 +145,15 @@ def rotate(
     ending = f"works for {counted(grace_s, 'second')} more" if grace_s else "has stopped working"
     remark(f"Rotated {name}. Its old secret {ending}.")
     show(rotated["secret"])
+    if rotated["state"] != "active":
+        remark(f"warning: the key is still {rotated['state']}, so the new secret does not work.")
 
 
 @app.command()
 def revoke(
-    name: Annotated[str, typer.Argument(help="A key, or with --admin-url such as okta:alice.")],
+    name: Annotated[
+        str, typer.Argument(help="A key, or with --admin-url such as okta:alice@example.com.")
+    ],
     config: ConfigFile = CONFIG_FILE,
     admin_url: AdminUrl = None,
 ) -> None:
@@ -163,11 +164,8 @@ def revoke(
         disable_keys(config, [name])
         remark(f"Revoked {name}.")
         _report_problems(config)
-    elif ":" in name and all(key["name"] != name for key in ask_admin(admin_url, "GET", "keys")):
-        remark(ask_admin(admin_url, "DELETE", "sessions", name)["message"])
     else:
-        ask_admin(admin_url, "PATCH", "keys", name, body={"disabled": True})
-        remark(f"Revoked {name}.")
+        remark(revoke_remotely(admin_url, name))
 
 
 @app.command("raise")

@@ -27,7 +27,7 @@ def usage(
 ) -> None:
     """Show a month's spend, and how full each budget is."""
     from thinwire.cli.output.spend import print_spend_tables
-    from thinwire.gateway.admin.monthly_usage import GROUPS, added_up, days_of, groups_named
+    from thinwire.gateway.admin.monthly_usage import GROUPS, days_of, groups_named, usage_by_groups
     from thinwire.gateway.admin.reports import read_usage
     from thinwire.gateway.config.file import load_config
 
@@ -37,7 +37,7 @@ def usage(
         fail("choose --json or --csv")
     first = month.date() if month else None
     report = asyncio.run(read_usage(load_config(config), config.parent, *days_of(first)))
-    found = added_up(report, first, groups)
+    found = usage_by_groups(report, first, groups)
     if as_json:
         print_json(found.records)
     elif as_csv:

@@ -45,14 +45,16 @@ class Gatekeeper:
         offered = _token_of(request, may_be_password=is_read)
         if self._token and hmac.compare_digest(offered, self._token):
             return Viewer("the admin token", is_admin=True)
-        if viewer := await self._holder_of(offered or self._cookie(request) * is_read, arrival):
+        cookie = self._cookie(request) if is_read else b""
+        if viewer := await self._holder_of(offered or cookie, arrival):
             return viewer
         if self._token is None:
             message = "Changes need the admin token, on loopback too. Set `admin_token_env`."
             raise Refused(403, "key", message)
         message = "Send the admin token as a Bearer token" + ", or as the password" * is_read
+        message = "That is not the admin token" if offered else message
         if (settings := self._watcher.current.settings).sign_in_issuer:
-            message += f". To sign in, go to {str(settings.public_url).rstrip('/')}/console"
+            message += f". To sign in, go to {settings.public('/console')}"
         challenge = {"www-authenticate": 'Basic realm="admin"' if is_read else "Bearer"}
         raise Refused(401, "key", f"{message}.", headers=challenge)
 
@@ -66,7 +68,7 @@ class Gatekeeper:
             raise
 
     def _cookie(self, request: Request) -> bytes:
-        public_url = self._watcher.current.settings.public_url or ""
+        public_url = self._watcher.current.settings.public()
         return cookie_of(request, CONSOLE, public_url).encode(errors="replace")
 
     async def _holder_of(self, token: bytes, arrival: Arrival) -> Viewer | None:

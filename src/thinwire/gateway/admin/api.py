@@ -7,6 +7,7 @@ from urllib.parse import unquote
 import msgspec
 from starlette.requests import Request
 
+from thinwire.contract.wording import shown
 from thinwire.gateway.admin.call import AdminCall, Operation
 from thinwire.gateway.admin.key_api import KEY_OPERATIONS
 from thinwire.gateway.admin.openapi import PREFIX, description_of
@@ -44,8 +45,19 @@ def find_operation(arrival: Arrival) -> tuple[Operation, str]:
     raise Refused(404, "route", f"There is no such path. {PREFIX}/openapi.json lists them.")
 
 
-async def json_body(request: Request) -> JSONObject:
+async def json_body(arrival: Arrival, request: Request) -> JSONObject:
     try:
-        return msgspec.json.decode(await read_small_body(request, _MOST_BYTES) or b"{}", type=dict)
+        return msgspec.json.decode(
+            await read_small_body(arrival, request, _MOST_BYTES) or b"{}", type=dict
+        )
     except (ValueError, RecursionError) as error:
         raise Refused(400, "request", f"The body must be a JSON object: {error}.") from None
+
+
+def query_of(request: Request, operation: Operation) -> dict[str, str]:
+    """A misspelt name is refused, or the report would be of something else. Repeats are joined."""
+    given = request.query_params
+    if unknown := [name for name in given if name not in operation.query]:
+        known = ", ".join(operation.query) or "no query"
+        raise Refused(400, "request", f"`{shown(unknown[0])}` is unknown. This path takes {known}.")
+    return {name: ",".join(given.getlist(name)) for name in given}

@@ -1,12 +1,14 @@
 """The admin port, and the console that people who sign in have on the public one."""
 
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from typing import TypeVar
 
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, PlainTextResponse, RedirectResponse, Response
 
 from thinwire.gateway.admin.access import Gatekeeper, Viewer
-from thinwire.gateway.admin.api import find_operation, json_body
+from thinwire.gateway.admin.api import find_operation, json_body, query_of
 from thinwire.gateway.admin.call import AdminCall
 from thinwire.gateway.admin.openapi import PREFIX
 from thinwire.gateway.admin.own_page import render_own_page
@@ -23,10 +25,12 @@ from thinwire.gateway.server.arrival import Arrival
 from thinwire.gateway.server.pages import PAGE_HEADERS
 from thinwire.gateway.server.refusal import Refused
 from thinwire.gateway.server.throttle import Throttle
-from thinwire.ledger import LedgerUnavailable
+from thinwire.ledger import LedgerError, LedgerUnavailable
 from thinwire.protocol.encoding import to_json
 from thinwire.protocol.errors import error_body
 from thinwire.telemetry.gateway_metrics import GatewayMetrics
+
+T = TypeVar("T")
 
 
 class Admin:
@@ -40,12 +44,12 @@ class Admin:
     ) -> None:
         self._watcher, self._keyring, self._bookkeeper = watcher, keyring, bookkeeper
         self._recorder, self._metrics = recorder, metrics
-        self._gatekeeper, self._failures = Gatekeeper(watcher, keyring), Throttle(60, per_s=1)
+        self._gatekeeper, self._tries = Gatekeeper(watcher, keyring), Throttle(60, per_s=1)
 
     async def at_port(self, arrival: Arrival, request: Request) -> Response:
         is_api = arrival.path.startswith(f"{PREFIX}/".encode())
         try:
-            viewer = await self._gatekeeper.at_admin_port(arrival, request)
+            viewer = await self._tried(self._gatekeeper.at_admin_port, arrival, request)
             if arrival.path not in (b"/", b"/status") and not viewer.is_admin:
                 message = f"{viewer.name} is not among the issuer's `admins`."
                 raise Refused(403, "grant", message, who=viewer.name)
@@ -60,18 +64,27 @@ class Admin:
 
     async def console(self, arrival: Arrival, request: Request) -> Response:
         try:
-            if viewer := await self._gatekeeper.at_console(arrival, request):
+            if viewer := await self._tried(self._gatekeeper.at_console, arrival, request):
                 response = await self._page(viewer)
             else:
-                response = RedirectResponse(f"{self._public_url}/console/sign-in", 303)
+                response = RedirectResponse(
+                    self._watcher.current.settings.public("/console/sign-in"), 303
+                )
         except Refused as error:
             response = self._refuse(error, arrival, as_json=False)
         response.headers.update({**PAGE_HEADERS, "request-id": arrival.id})
         return response
 
-    @property
-    def _public_url(self) -> str:
-        return (self._watcher.current.settings.public_url or "").rstrip("/")
+    async def _tried(
+        self, door: Callable[[Arrival, Request], Awaitable[T]], arrival: Arrival, request: Request
+    ) -> T:
+        """An address that keeps failing waits, even if its next guess would be right."""
+        if not _is_a_try(arrival):
+            return await door(arrival, request)
+        self._tries.take(address := self._address(arrival))
+        viewer = await door(arrival, request)
+        self._tries.give_back(address)
+        return viewer
 
     async def _read(self, arrival: Arrival, viewer: Viewer) -> Response:
         if arrival.method not in ("GET", "HEAD"):
@@ -88,7 +101,7 @@ class Admin:
         is_person = viewer.key is not None and viewer.key.origin == "sign-in"
         heading = {
             "viewer": viewer.key and viewer.name,
-            "sign_out": is_person and f"{self._public_url}/console/sign-out",
+            "sign_out": is_person and self._watcher.current.settings.public("/console/sign-out"),
         }
         if viewer.key and not viewer.is_admin:
             return HTMLResponse(await render_own_page(viewer.key, self._bookkeeper, heading))
@@ -104,8 +117,8 @@ class Admin:
             by=viewer.name,
             address=self._address(arrival),
             name=name,
-            query=request.query_params,
-            body=await json_body(request) if operation.takes else {},
+            query=query_of(request, operation),
+            body=await json_body(arrival, request) if operation.takes else {},
         )
         try:
             result = await operation.handler(call)
@@ -118,31 +131,26 @@ class Admin:
             raise Refused(
                 503, "ledger", f"The ledger is down. {error}{doubt}", retry=True
             ) from None
+        except LedgerError as error:
+            raise Refused(409, "ledger", str(error)) from None
         if operation.method != "GET":
             with suppress(LedgerUnavailable):  # so that this worker follows at once
-                await self._keyring.refresh_stored()
+                await self._keyring.stored.refresh()
         if isinstance(result, Response):
             return result
         return Response(to_json(result), operation.status, media_type="application/json")
 
     def _refuse(self, refusal: Refused, arrival: Arrival, *, as_json: bool) -> Response:
-        """A browser's first visit, with no password yet, is not worth an audit line."""
-        is_a_try = arrival.method not in ("GET", "HEAD") or b"authorization" in arrival.headers
-        if is_a_try and refusal.status in (401, 403, 503):
-            try:
-                self._failures.take(address := self._address(arrival))
-            except Refused as too_many:
-                refusal = too_many if refusal.status < 500 else refusal
-            else:
-                happening = Happening(
-                    event="admin-refused",
-                    endpoint="admin",
-                    by=refusal.who,
-                    address=address,
-                    request_id=arrival.id,
-                    refusal=refusal,
-                )
-                self._recorder.note(happening, self._watcher.current)
+        if _is_a_try(arrival) and refusal.status in (401, 403, 503):
+            happening = Happening(
+                event="admin-refused",
+                endpoint="admin",
+                by=refusal.who,
+                address=self._address(arrival),
+                request_id=arrival.id,
+                refusal=refusal,
+            )
+            self._recorder.note(happening, self._watcher.current)
         if not as_json:
             return PlainTextResponse(str(refusal), refusal.status, refusal.headers)
         body = to_json(error_body(refusal.status, str(refusal)))
@@ -150,3 +158,8 @@ class Admin:
 
     def _address(self, arrival: Arrival) -> str:
         return caller_address(arrival, self._watcher.current.trusted_proxies)
+
+
+def _is_a_try(arrival: Arrival) -> bool:
+    """A browser's first visit, with no password yet, is not."""
+    return arrival.method not in ("GET", "HEAD") or b"authorization" in arrival.headers

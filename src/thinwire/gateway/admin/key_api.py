@@ -11,8 +11,10 @@ from thinwire.contract.wording import near_miss
 from thinwire.gateway.admin.call import AdminCall, Operation, converted
 from thinwire.gateway.admin.key_list import list_keys, listed
 from thinwire.gateway.admin.raises import raise_budgets
-from thinwire.gateway.config.callers import Key, KeySettings, new_secret
+from thinwire.gateway.config.callers import Key, KeySettings
+from thinwire.gateway.config.hashing import new_secret
 from thinwire.gateway.config.values import BadSetting, Table
+from thinwire.gateway.identity.holders import has_been_seen
 from thinwire.gateway.identity.stored_keys import StoredKey
 from thinwire.gateway.server.refusal import Refused
 from thinwire.protocol.api import JSONObject
@@ -53,8 +55,8 @@ class Done(msgspec.Struct):
 
 async def get_keys(call: AdminCall) -> list[JSONObject]:
     """List the keys, of the config file and of the ledger."""
-    await call.keyring.refresh_stored()
-    return list_keys(call.watcher.current.settings, call.keyring.stored.copy)
+    await call.keyring.stored.refresh()
+    return list_keys(call.watcher.current.settings, call.keyring.stored.shelf.seen)
 
 
 async def get_key(call: AdminCall) -> JSONObject:
@@ -72,7 +74,7 @@ async def create_key(call: AdminCall) -> JSONObject:
     key = _vetted(call, name, settings | {"sha256": digest, "created": now})
     if key.expires and key.expires <= now:
         raise Refused(400, "request", f"expires: {key.expires:%Y-%m-%d %H:%M %Z} is in the past")
-    if len(call.keyring.stored.copy) >= _MOST_KEYS:
+    if len(call.keyring.stored.shelf.seen) >= _MOST_KEYS:
         raise Refused(400, "size", f"The ledger has {_MOST_KEYS:,} keys. Delete some first.")
 
     def add(old: StoredKey | None) -> StoredKey:
@@ -80,7 +82,7 @@ async def create_key(call: AdminCall) -> JSONObject:
             raise Refused(409, "request", f"There is already a key {name!r}. Choose another name.")
         return StoredKey(key)
 
-    await call.keyring.stored.change(name, add)
+    await call.keyring.stored.shelf.change(name, add)
     call.audit("key-created", name, key.team, settings)
     return listed(name, key, "ledger") | {"secret": secret}
 
@@ -132,8 +134,14 @@ async def end_sessions(call: AdminCall) -> Done:
     if not call.watcher.current.settings.issuer_of(call.name):
         message = f"{call.name!r} is no issuer's. Write its name, a colon, and the user's claim."
         raise Refused(404, "request", message)
-    await call.keyring.revocations.end_all_of(call.name)
+    await call.keyring.tokens.revocations.end_all_of(call.name)
     call.audit("sessions-ended", call.name, None, {})
+    if not await has_been_seen(call.ledger, call.name):
+        message = (
+            f"Nobody has called or signed in as {call.name!r} lately, so check the name: case "
+            "counts, and `thinwire usage` shows them. Any token of that name is now refused."
+        )
+        raise Refused(404, "request", message)
     again = "Unless the provider refuses them too, they can sign in or get a token again."
     return Done(call.name, f"Ended every session and token of {call.name}. {again}")
 
@@ -144,8 +152,8 @@ async def add_raise(call: AdminCall) -> Done:
     A null `usd` takes this period's raises back.
     """
     asked = converted(call.body, Raise)
-    await call.keyring.refresh_stored()
-    lines = await raise_budgets(call.ledger, call.keyring.with_stored_keys(), asked.name, asked.usd)
+    await call.keyring.stored.refresh()
+    lines = await raise_budgets(call.ledger, call.keyring.stored.in_config(), asked.name, asked.usd)
     call.audit("budget-raised", asked.name, None, {"usd": asked.usd})
     return Done(asked.name, "\n".join(lines))
 
@@ -155,7 +163,7 @@ def _vetted(call: AdminCall, name: str, settings: JSONObject) -> Key:
     try:
         call.watcher.current.settings.check_key(name, key)
     except BadSetting as error:
-        setting = "team" if len(error.steps) > 2 else "name"
+        setting = "team" if error.steps == ("keys", name, "team") else "name"
         raise Refused(400, "request", f"{setting}: {error}") from None
     return key
 
@@ -170,7 +178,7 @@ async def _edit(call: AdminCall, edit: Callable[[StoredKey], StoredKey | None]) 
         keys.append(((new := edit(old)) or old).key)
         return new
 
-    await call.keyring.stored.change(call.name, existing)
+    await call.keyring.stored.shelf.change(call.name, existing)
     return keys[-1]
 
 
@@ -178,7 +186,7 @@ def _not_stored(call: AdminCall) -> Refused:
     if call.name in call.watcher.current.settings.keys:
         message = f"The key {call.name!r} is in the config file, so it is read-only here."
         return Refused(409, "request", f"{message} Edit the file.")
-    guess = near_miss(call.name, call.keyring.with_stored_keys().keys)
+    guess = near_miss(call.name, call.keyring.stored.in_config().keys)
     hint = f" Did you mean {guess!r}?" if guess else ""
     return Refused(404, "request", f"There is no key {call.name!r}.{hint}")
 

@@ -2,7 +2,7 @@
 
 import asyncio
 import fnmatch
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import UTC, date, datetime, timedelta
 from ipaddress import ip_network
 from pathlib import Path
@@ -11,7 +11,6 @@ from typing import NamedTuple
 from thinwire.contract.wording import near_miss
 from thinwire.gateway.admin.reports import read_usage
 from thinwire.gateway.config.callers import Key, Team
-from thinwire.gateway.config.file import load_config
 from thinwire.gateway.config.schema import Config
 from thinwire.gateway.config.values import is_glob
 from thinwire.models.catalogue import catalogue, find_model
@@ -62,10 +61,10 @@ def _concerns(
         yield "idle", f"it has sent no message in {idle_days} days"
 
 
-def doubts_about(models: list[str], config_path: Path) -> Iterator[str]:
+def doubts_about(models: list[str], priced: Iterable[str] = ()) -> Iterator[str]:
     """For a new key: each of its models that is retired, or that neither we nor the config know."""
     known = [name for name, model in catalogue().items() if not model.is_retired(date.today())]
-    known += load_config(config_path).prices
+    known += priced
     for name in models:
         if fnmatch.filter(known, name):
             continue

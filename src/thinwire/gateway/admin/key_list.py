@@ -2,15 +2,21 @@
 
 import asyncio
 from collections.abc import Mapping
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
 import msgspec
 
+from thinwire.common.errors import AnthropicError
+from thinwire.common.extras import MissingExtra, naming_extras
 from thinwire.gateway.admin.reports import open_for_command
 from thinwire.gateway.config.callers import Key
+from thinwire.gateway.config.errors import ConfigError
+from thinwire.gateway.config.file import load_config
 from thinwire.gateway.config.schema import Config
 from thinwire.gateway.identity.stored_keys import StoredKey, conflict_of, key_shelf
+from thinwire.ledger import LedgerError
 from thinwire.ledger.limits import Limits
 from thinwire.protocol.api import JSONObject
 
@@ -33,15 +39,29 @@ def listed(name: str, key: Key, kept_in: str, conflict: str | None = None) -> JS
     return head | {"kept_in": kept_in, "enforce": key.enforce} | key.given | settings
 
 
-def read_stored_keys(config: Config, folder: Path) -> dict[str, StoredKey]:
-    """For a command."""
+def keys_beside(path: Path) -> tuple[list[JSONObject], str | None]:
+    """For a command: those of this config and of its ledger, and why any of the latter are not."""
+    config = load_config(path)
 
     async def read() -> dict[str, StoredKey]:
-        ledger = open_for_command(config, folder)
+        ledger = open_for_command(config, path.parent)
         try:
             await (shelf := key_shelf(ledger)).refresh()
-            return shelf.copy
+            return shelf.seen
         finally:
             await ledger.close()
 
-    return asyncio.run(read())
+    try:
+        with naming_extras():
+            return list_keys(config, asyncio.run(read())), None
+    except (LedgerError, MissingExtra) as error:
+        return list_keys(config, {}), str(error)
+
+
+def require_not_stored(path: Path, name: str) -> None:
+    """Before a key is added to the file, where it would put a stored one of its name out of use."""
+    with suppress(ConfigError):  # adding it will say what is wrong, or start the file
+        keys, _ = keys_beside(path)
+        if any((key["name"], key["kept_in"]) == (name, "ledger") for key in keys):
+            remedy = "Choose another name, or use `keys rotate --admin-url` for a new secret."
+            raise AnthropicError(f"The ledger already has a key {name!r}. {remedy}")

@@ -6,7 +6,6 @@ from collections.abc import Iterable
 from datetime import UTC, date, datetime, timedelta
 from typing import Any, Final, NamedTuple
 
-from thinwire.contract.wording import near_miss
 from thinwire.gateway.admin.reports import UsageReport, add_up
 from thinwire.gateway.config.errors import ConfigError
 from thinwire.gateway.config.schema import Config
@@ -65,7 +64,7 @@ def days_of(month: date | None) -> tuple[date, date]:
     return first, (first + timedelta(32)).replace(day=1) - timedelta(1)
 
 
-def added_up(found: UsageReport, month: date | None, groups: list[str]) -> MonthlyUsage:
+def usage_by_groups(found: UsageReport, month: date | None, groups: list[str]) -> MonthlyUsage:
     """Raises `ConfigError` for a label that no team has, or had then."""
     _check_labels(found, groups)
     first, _ = days_of(month)
@@ -99,5 +98,7 @@ def _check_labels(found: UsageReport, groups: list[str]) -> None:
     known = {name for labels in {row.labels for row in found.rows} for name, _ in labels}
     known.update(*(team.labels for team in found.config.teams.values()))
     for name in (group.removeprefix(_LABEL) for group in groups if group.startswith(_LABEL)):
-        if name not in known and (guess := near_miss(name, sorted(known))):
-            raise ConfigError(f"No team has the label {name!r}. Did you mean {guess!r}?")
+        if known and name not in known:
+            raise ConfigError(
+                f"No team has the label {name!r}. They have: {', '.join(sorted(known))}."
+            )

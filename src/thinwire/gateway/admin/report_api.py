@@ -7,7 +7,7 @@ from typing import Any, Final
 from starlette.responses import Response
 
 from thinwire.gateway.admin.call import AdminCall, Operation
-from thinwire.gateway.admin.monthly_usage import GROUPS, added_up, days_of, groups_named
+from thinwire.gateway.admin.monthly_usage import GROUPS, days_of, groups_named, usage_by_groups
 from thinwire.gateway.admin.rehearsal_report import DAYS_WANTED, window_of
 from thinwire.gateway.admin.reports import usage_in
 from thinwire.gateway.rehearsal.scores import Score, read_scores
@@ -34,9 +34,9 @@ async def get_usage(call: AdminCall) -> list[JSONObject] | Response:
         )
     except ValueError:
         raise _wrong("month") from None
-    await call.keyring.refresh_stored()
-    report = await usage_in(call.ledger, call.keyring.with_stored_keys(), *days_of(month))
-    usage = await asyncio.to_thread(added_up, report, month, groups)
+    await call.keyring.stored.refresh()
+    report = await usage_in(call.ledger, call.keyring.stored.in_config(), *days_of(month))
+    usage = await asyncio.to_thread(usage_by_groups, report, month, groups)
     return Response(usage.as_csv(), media_type="text/csv") if wanted == "csv" else usage.records
 
 

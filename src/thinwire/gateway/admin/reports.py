@@ -52,7 +52,7 @@ def open_for_command(config: Config, folder: Path) -> Ledger:
 
 async def with_ledgers_keys(ledger: Ledger, config: Config) -> Config:
     await (shelf := key_shelf(ledger)).refresh()
-    return with_stored(config, shelf.copy)
+    return with_stored(config, shelf.seen)
 
 
 async def read_usage(config: Config, folder: Path, first: date, last: date) -> UsageReport:

@@ -28,8 +28,8 @@ async def scrape(keyring: Keyring, bookkeeper: Bookkeeper, metrics: GatewayMetri
         [],
         [
             cap
-            for cap in keyring.with_stored_keys().caps()
-            if kind_of(cap.scope) != "key" or keyring.metric_label(cap.scope) == cap.scope
+            for cap in keyring.stored.in_config().caps()
+            if kind_of(cap.scope) != "key" or keyring.stored.metric_label(cap.scope) == cap.scope
         ],
     )
     try:

@@ -36,7 +36,7 @@ async def render_status_page(
     metrics: GatewayMetrics,
     heading: dict[str, Any],
 ) -> str:
-    now, settings = datetime.now(UTC), keyring.with_stored_keys()
+    now, settings = datetime.now(UTC), keyring.stored.in_config()
     hours = [periods_of(now.timestamp() - 3600 * n).hour for n in reversed(range(_HOURS))]
     recent_days = days(now.date() - timedelta(_DAYS - 1), now.date())
     try:
@@ -47,7 +47,7 @@ async def render_status_page(
         misses = await read_misses(bookkeeper.ledger, USUAL_DAYS)
     except LedgerUnavailable as error:
         budgets, rows, scores, misses, fault = [], [], [], [], str(error)
-    issuer_faults = keyring.providers.faults(settings)
+    issuer_faults = keyring.tokens.providers.faults(settings)
 
     def fill() -> str:
         return filled(

@@ -35,7 +35,7 @@ class Intake:
             raise Refused(415, "request", "A compressed body can't be checked. Send it plain.")
         limit = min(capacity.body_bytes if route.body_bytes is None else route.body_bytes, room)
         # A chunked body declares no size, so its size is what has come so far.
-        size = int(arrival.headers.get(b"content-length", 0))
+        size = arrival.declared_bytes
         chunks, more = [], True
         while more and size <= limit:
             if load.body_bytes - self._counted_bytes + size > room:

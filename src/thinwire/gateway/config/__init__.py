@@ -14,6 +14,7 @@ service_key.py   one key, likewise
 successors.py    which models are rehearsed, and against which
 watcher.py       keeps the active config in step with the file
 salvage.py       what a file that has a mistake in it takes away from the keys
+hashing.py       makes a secret, and its hash
 key_file.py      edits the file's keys
 scratch.py       the config of a gateway that was started without one
 """

@@ -3,12 +3,20 @@
 from collections.abc import Iterator
 
 from thinwire.contract.wording import near_miss, shown
+from thinwire.gateway.config.callers import Key
 from thinwire.gateway.config.schema import Config
+from thinwire.gateway.config.values import is_glob
 from thinwire.models.catalogue import catalogue, find_model
 
 
 def advice_on(settings: Config) -> Iterator[str]:
     named = [model for alias in settings.aliases.values() for model in alias.all_models]
+    for _, table in settings.scoped():
+        if not isinstance(table, Key):  # of whose models `keys add` has already warned
+            named += [model for model in table.models or () if not is_glob(model)]
+    for issuer in settings.issuers:
+        if not issuer.grants:
+            yield f"The issuer {issuer.name} has no [[issuers.grants]], so it admits nobody."
     for upstream in settings.upstreams:
         named += upstream.model_ids
         if upstream.weight != 1 and upstream.priority is None:

@@ -1,7 +1,5 @@
 """The tables of `thinwire.toml` that say who may call: keys, teams, issuers and their grants."""
 
-import hashlib
-import secrets
 from datetime import datetime
 from typing import Annotated, Any, Final, Literal
 
@@ -21,22 +19,11 @@ from thinwire.ledger.limits import Enforce, Limits
 from thinwire.ledger.records import TOTAL
 
 MAX_NAME: Final = 128
-SECRET_PREFIX: Final = "sk-thinwire-"
 
 _Word = Annotated[str, msgspec.Meta(pattern=r"^[A-Za-z0-9_.-]{1,64}$(?!\n)")]
 _Text = Annotated[str, msgspec.Meta(min_length=1, max_length=512)]
 Sight = bool | Literal["all"]
 """With `true` a key sees its own or its team's batches or files, and with `"all"` everyone's."""
-
-
-def new_secret() -> tuple[str, str]:
-    """A secret and its hash."""
-    secret = SECRET_PREFIX + secrets.token_urlsafe(32)
-    return secret, hash_of(secret)
-
-
-def hash_of(secret: str) -> str:
-    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
 
 
 def check_name(table: str, name: str) -> None:
@@ -103,9 +90,10 @@ class IssuerGrant(KeySettings, frozen=True, kw_only=True):
     enforce: Enforce | None = None  # type: ignore[assignment]
     """By default `soft` for a person who signed in, and otherwise `hard`."""
 
-    def __post_init__(self) -> None:
-        check_pinned("claims", self.claims)
-        super().__post_init__()
+    def settings_for(self, *, is_person: bool) -> KeySettings:
+        values = {setting: getattr(self, setting) for setting in KeySettings.__struct_fields__}
+        values["enforce"] = self.enforce or ("soft" if is_person else "hard")
+        return KeySettings(**values)
 
 
 class Issuer(Table, frozen=True, kw_only=True):
@@ -134,4 +122,8 @@ class Issuer(Table, frozen=True, kw_only=True):
         if self.client_id and self.keys_file:
             raise BadSetting("keys_file", "an issuer at which people sign in gives its own keys")
         if self.admins is not None:
-            check_pinned("admins", self.admins)
+            check_pinned(("admins",), self.admins, self.url)
+        for number, grant in enumerate(self.grants):
+            check_pinned(("grants", str(number), "claims"), grant.claims, self.url)
+        if self.scopes is not None and "openid" not in self.scopes:
+            raise BadSetting("scopes", "it needs `openid`")

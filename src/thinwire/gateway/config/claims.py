@@ -17,6 +17,14 @@ Claims = dict[str, list[str]]
 _EVERYONE_HAS: Final = ("iss", "aud", "exp", "iat", "nbf", "jti", "typ", "ver", "email_verified")
 _WILDCARDS: Final = re.compile(r"^(repo|project_path|system:serviceaccount):|\[.*?]")
 """With how every subject begins at GitHub, at GitLab and in Kubernetes."""
+_OPEN_TO_ALL: Final = {
+    "https://token.actions.githubusercontent.com": (
+        *("repository_owner_id", "repository_owner", "repository_id", "repository", "sub"),
+        *("enterprise", "enterprise_id", "workflow_ref"),
+    ),
+    "https://gitlab.com": ("namespace_id", "namespace_path", "project_id", "project_path", "sub"),
+}
+"""Where any stranger can have a branch called `main`, the claims that begin with whose it is."""
 
 
 def flattened(claims: Mapping[str, Any], prefix: str = "") -> Claims:
@@ -25,11 +33,15 @@ def flattened(claims: Mapping[str, Any], prefix: str = "") -> Claims:
         if isinstance(value, dict):
             flat |= flattened(value, f"{prefix}{name}.")
         elif value is not None:
-            flat[prefix + name] = [
-                each if isinstance(each, str) else json.dumps(each, default=str)
+            flat[_text(prefix + name)] = [
+                _text(each if isinstance(each, str) else json.dumps(each, default=str))
                 for each in (value if isinstance(value, list) else [value])
             ]
     return flat
+
+
+def _text(value: str) -> str:
+    return value.encode(errors="backslashreplace").decode()  # JSON can have half a surrogate pair
 
 
 def mismatches(patterns: Mapping[str, Any], claims: Claims) -> list[str]:
@@ -41,11 +53,13 @@ def mismatches(patterns: Mapping[str, Any], claims: Claims) -> list[str]:
     ]
 
 
-def check_pinned(setting: str, patterns: Mapping[str, Any]) -> None:
+def check_pinned(place: tuple[str, ...], patterns: Mapping[str, Any], issuer_url: str) -> None:
     """An issuer such as GitHub signs a token, with any audience, for anyone who asks."""
+    owners = _OPEN_TO_ALL.get(issuer_url.rstrip("/"))
     for name, globs in flattened(patterns).items():
-        literals = [re.search(r"\w", _WILDCARDS.sub("", glob)) for glob in globs]
-        if name not in _EVERYONE_HAS and literals and all(literals):
+        pinning = r"\w" if owners is None else r"^\w"
+        may_pin = name not in _EVERYONE_HAS if owners is None else name in owners
+        if may_pin and globs and all(re.search(pinning, _WILDCARDS.sub("", g)) for g in globs):
             return
-    example = '{ groups = "search-eng" } or { sub = "repo:acme/*" }'
-    raise BadSetting(setting, f"it would admit strangers; pin a claim, as in {example}")
+    example = f'{owners[0]} = "1234"' if owners else 'groups = "search-eng"'
+    raise BadSetting(place, f"it would admit strangers; pin a claim, as in {{ {example} }}")

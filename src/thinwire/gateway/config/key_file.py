@@ -11,9 +11,9 @@ from filelock import FileLock, Timeout
 from tomlkit.exceptions import TOMLKitError
 
 from thinwire.common.files import write_atomically
-from thinwire.gateway.config.callers import new_secret
 from thinwire.gateway.config.errors import ConfigError, ConfigMistake, no_such_key, places
 from thinwire.gateway.config.file import parse_config, read_config_text
+from thinwire.gateway.config.hashing import new_secret
 
 _LOCK_PATIENCE_S: Final = 20
 _NEW_FILE: Final = """\

@@ -198,6 +198,10 @@ class Config(Table, frozen=True, kw_only=True):
     def sign_in_issuer(self) -> Issuer | None:
         return next((issuer for issuer in self.issuers if issuer.client_id), None)
 
+    def public(self, path: str = "") -> str:
+        """The URL at which people reach one of our paths."""
+        return (self.public_url or "").rstrip("/") + path
+
     def issuer_of(self, name: str) -> Issuer | None:
         """For the name of a person or a workload, such as `okta:alice`."""
         return next((each for each in self.issuers if name.startswith(f"{each.name}:")), None)
@@ -219,6 +223,8 @@ class Config(Table, frozen=True, kw_only=True):
         if issuer := self.issuer_of(name):
             problem = f"names that begin with `{issuer.name}:` are for that issuer's tokens"
             raise BadSetting(("keys", name), problem)
+        if name.startswith("team:") and name.removeprefix("team:") in self.teams:
+            raise BadSetting(("keys", name), "reports give that name to a team")
         self._check_team(key, "keys", name)
 
     def caps(self, scopes: Iterable[str] | None = None) -> list[Cap]:
@@ -252,6 +258,8 @@ class Config(Table, frozen=True, kw_only=True):
             raise BadSetting("issuers", "give each issuer its own `name`")
         if self.public_url is not None:
             check_safe_url("public_url", self.public_url)
+        if self.public().endswith("/v1"):
+            raise BadSetting("public_url", "leave out /v1")
         for number, issuer in enumerate(self.issuers):
             place = "issuers", str(number)
             if issuer.client_id and issuer is not self.sign_in_issuer:

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import tomlkit
 
-from thinwire.gateway.config.callers import new_secret
 from thinwire.gateway.config.errors import ConfigError
+from thinwire.gateway.config.hashing import new_secret
 from thinwire.platforms import environment
 from thinwire.platforms.anthropic import BASE_URL
 

@@ -112,12 +112,12 @@ class Collector:
             return
         with suppress(LedgerUnavailable):
             if await self._shelf.refresh(_SHORTEST_GAP_S):
-                self._due_s = {id: self._due_s.get(id, 0) for id in self._shelf.copy}
+                self._due_s = {id: self._due_s.get(id, 0) for id in self._shelf.seen}
                 self._faults = {id: f for id, f in self._faults.items() if id in self._due_s}
             for id in sorted(self._due_s, key=self._due_s.__getitem__):
                 if self._due_s[id] > time.monotonic() or len(self._running) >= _MOST_AT_ONCE:
                     break
-                batch = self._shelf.copy[id]
+                batch = self._shelf.seen[id]
                 gap_s = min(max(batch.age_s / 4, _SHORTEST_GAP_S), _LONGEST_GAP_S)
                 self._due_s[id] = time.monotonic() + gap_s
                 is_worth_it = batch.age_s >= _SHORTEST_GAP_S

@@ -9,14 +9,17 @@ from typing import Final
 
 import msgspec
 
-from thinwire.gateway.config.callers import MAX_NAME, Issuer, IssuerGrant, KeySettings, hash_of
+from thinwire.gateway.config.callers import MAX_NAME, Issuer, IssuerGrant
 from thinwire.gateway.config.claims import Claims, flattened, mismatches
+from thinwire.gateway.config.hashing import hash_of
 from thinwire.gateway.config.schema import Config
 from thinwire.gateway.config.service_key import ServiceKey, service_key
 from thinwire.gateway.server.refusal import Refused
 from thinwire.protocol.api import JSONObject
 
 TEAM_HEADER: Final = b"x-thinwire-team"
+SKEW_S: Final = 30
+"""How far an issuer's clock may be ahead. An expiry gets no such allowance."""
 _ASK: Final = "Ask the gateway's administrator."
 
 
@@ -27,22 +30,28 @@ class Subject(msgspec.Struct, frozen=True):
     issuer_url: str
     claims: Claims
     since_s: float
-    """When they signed in, or when their token was issued."""
+    """When they signed in, or the earliest that their token can have been issued."""
     expires_s: float
     session: str = ""
     is_person: bool = False
 
 
+class Granted(msgspec.Struct, frozen=True):
+    key: ServiceKey
+    grant: IssuerGrant
+    is_admin: bool
+
+
 def subject_of(issuer: Issuer, claims: JSONObject) -> Subject:
     """For a token that has been verified."""
     issued = claims.get("iat")
-    since_s = min(issued, time.time()) if isinstance(issued, int | float) else 0
+    since_s = issued - SKEW_S if isinstance(issued, int | float) else 0
     return Subject(issuer.name, issuer.url, flattened(claims), since_s, claims["exp"])
 
 
-def token_has_expired() -> Refused:
+def token_has_expired(who: str | None = None) -> Refused:
     message = "The token has expired. Get a new one from its issuer, or sign in again."
-    return Refused(401, "expired", message)
+    return Refused(401, "expired", message, who=who)
 
 
 def foreign_team(name: str) -> Refused:
@@ -50,8 +59,8 @@ def foreign_team(name: str) -> Refused:
     return Refused(403, "team", message, who=name)
 
 
-def granted(subject: Subject, config: Config, team: str = "") -> tuple[ServiceKey, bool]:
-    """Also whether they are an administrator. `team` is one that they chose. Raises `Refused`."""
+def granted(subject: Subject, config: Config, team: str = "") -> Granted:
+    """`team` is one that they chose. Raises `Refused`."""
     known = {(each.name, each.url): each for each in config.issuers}
     if not (issuer := known.get((subject.issuer, subject.issuer_url))):
         message = "This gateway no longer trusts the issuer of this session. Sign in again."
@@ -61,13 +70,9 @@ def granted(subject: Subject, config: Config, team: str = "") -> tuple[ServiceKe
         message = f"The e-mail address of {name} is not verified. Verify it at the provider."
         raise Refused(403, "grant", message, who=name)
     grant = _first_grant(issuer, name, claims, team)
-    values = {setting: getattr(grant, setting) for setting in KeySettings.__struct_fields__}
-    values["enforce"] = grant.enforce or ("soft" if subject.is_person else "hard")
-    settings = KeySettings(**values)
-    is_admin = issuer.admins is not None and not mismatches(issuer.admins, claims)
-    return service_key(
-        name, settings, config, "sign-in" if subject.is_person else "token"
-    ), is_admin
+    settings = grant.settings_for(is_person=subject.is_person)
+    key = service_key(name, settings, config, "sign-in" if subject.is_person else "token")
+    return Granted(key, grant, issuer.admins is not None and not mismatches(issuer.admins, claims))
 
 
 def _name_of(issuer: Issuer, claims: Claims) -> str:
@@ -83,12 +88,13 @@ def _name_of(issuer: Issuer, claims: Claims) -> str:
 
 
 def _first_grant(issuer: Issuer, name: str, claims: Claims, team: str) -> IssuerGrant:
+    """To choose a team passes over other teams' grants, but never over one that shuts them out."""
     misses = []
     for number, grant in enumerate(issuer.grants, 1):
-        if team and grant.team != team:
-            continue
         if not (missed := mismatches(grant.claims, claims)):
-            return grant
+            if not team or grant.team in (None, team) or not _is_open(grant):
+                return grant
+            continue
         # To go on to a later grant would treat them as if they were in no group.
         if all(_was_left_out(claim, claims) for claim in missed):
             message = (
@@ -104,6 +110,10 @@ def _first_grant(issuer: Issuer, name: str, claims: Claims, team: str) -> Issuer
     raise Refused(
         403, "grant", f"{name} has no access to this gateway. {_ASK}", cause=cause, who=name
     )
+
+
+def _is_open(grant: IssuerGrant) -> bool:
+    return not (grant.disabled or (grant.expires and grant.expires.timestamp() <= time.time()))
 
 
 def _was_left_out(claim: str, claims: Claims) -> bool:

@@ -10,7 +10,7 @@ import msgspec
 from thinwire.gateway.config.service_key import ServiceKey
 from thinwire.gateway.config.watcher import ConfigWatcher
 from thinwire.gateway.identity.addresses import caller_address, is_within
-from thinwire.gateway.identity.grants import TEAM_HEADER, foreign_team
+from thinwire.gateway.identity.grants import TEAM_HEADER, Granted, foreign_team
 from thinwire.gateway.identity.keyring import Keyring
 from thinwire.gateway.identity.own_tokens import is_own_token, stem_of
 from thinwire.gateway.server.arrival import Arrival
@@ -56,15 +56,16 @@ async def identify(
         found = await keyring.find(secret, team) if secret else None
     except Refused as error:
         refusal = error.with_traceback(None)
-    if found and team and team != found.key.settings.team:
-        refusal = foreign_team(found.key.name)
+    key = found.key if isinstance(found, Granted) else found
+    if key and team and team != key.settings.team:
+        refusal = foreign_team(key.name)
     return Caller(
         caller_address(arrival, watcher.current.trusted_proxies),
-        found.key if found else None,
+        key,
         secret,
         b"" if token == secret else token,
         refusal,
-        bool(found and found.is_admin),
+        isinstance(found, Granted) and found.is_admin,
     )
 
 
@@ -84,9 +85,14 @@ def verify(caller: Caller) -> ServiceKey:
 
 def require_usable(key: ServiceKey, address: str) -> None:
     """Raises `Refused`."""
+    expires = key.settings.expires
+    has_expired = expires and expires.timestamp() <= time.time()
+    if key.has_token and (key.settings.disabled or has_expired):
+        message = f"{key.name} no longer has access to this gateway. Ask its administrator."
+        raise Refused(403, "grant", message, cause="its grant is disabled or expired", who=key.name)
     if key.settings.disabled:
         raise Refused(401, "key", "invalid x-api-key: this key has been revoked")
-    if (expires := key.settings.expires) and expires.timestamp() <= time.time():
+    if has_expired:
         raise Refused(401, "expired", f"invalid x-api-key: this key expired at {expires}")
     if key.settings.allow_ips is not None and not is_within(address, key.networks):
         raise Refused(403, "address", f"This key may not be used from {address}.")

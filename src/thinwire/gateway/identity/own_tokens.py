@@ -10,7 +10,7 @@ from typing import Final
 
 import msgspec
 
-from thinwire.gateway.config.callers import SECRET_PREFIX, hash_of
+from thinwire.gateway.config.hashing import SECRET_PREFIX, hash_of
 from thinwire.gateway.identity.grants import Subject
 from thinwire.ledger import Ledger
 from thinwire.ledger.records import LedgerNote

@@ -7,12 +7,13 @@ good ones serve.
 
 import asyncio
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Final, TypeVar
 
 import msgspec
 
+from thinwire.common.errors import AnthropicError
 from thinwire.gateway.config.callers import Issuer
 from thinwire.gateway.config.errors import ConfigError
 from thinwire.gateway.config.file import read_config_text
@@ -37,7 +38,7 @@ class ProviderFault(Exception):
     """An issuer gave no answer that could be used. The text is for operators, and has no secret."""
 
     def refusal(self) -> Refused:
-        message = "The gateway can't get an answer from the identity provider. Try again shortly."
+        message = "The gateway can't use the identity provider. If this lasts, tell its admin."
         headers = {"retry-after": str(_REFETCH_GAP_S)}
         return Refused(503, "issuer", message, retry=True, headers=headers, cause=str(self))
 
@@ -67,6 +68,8 @@ async def ask_provider(
         return await fetch(AiohttpTransport, method, url, wanted, body)
     except TransportError as error:
         raise ProviderFault(f"{url} failed ({error.kind})") from None
+    except (AnthropicError, ValueError):
+        raise ProviderFault(f"{url} can't be asked; check the proxy variables") from None
 
 
 class Provider:
@@ -76,10 +79,9 @@ class Provider:
     _fetching: "asyncio.Task[None] | None" = None
     _due_s = _refetch_s = 0.0
 
-    def __init__(self, url: str, keys_file: Path | None) -> None:
-        self.url, self._keys_file = url, keys_file
+    def __init__(self, url: str, keys_file: Path | None, on_change: Callable[[], None]) -> None:
+        self.url, self._keys_file, self._on_change = url, keys_file, on_change
         self.keys: list[JSONObject] = []
-        """A change replaces the list with another."""
 
     def keep_fresh(self) -> None:
         if time.monotonic() >= self._due_s:
@@ -116,11 +118,14 @@ class Provider:
                 log.error("Can't get the signing keys of %s: %s.", self.url, fault)
             self.fault = str(fault)
             return
-        self.discovery, self.fault = discovery, None
-        self.keys = self.keys if keys == self.keys else keys
+        if any(key not in keys for key in self.keys):
+            self._on_change()
+        self.discovery, self.keys, self.fault = discovery, keys, None
         self._due_s = time.monotonic() + _FRESH_S
 
     async def _read(self, file: Path) -> tuple[Discovery, list[JSONObject]]:
+        if not await asyncio.to_thread(file.is_file):
+            raise ProviderFault(f"there is no file {file}; check `keys_file`")
         text, _ = await asyncio.to_thread(read_config_text, file)
         return Discovery(self.url, ""), _decoded(text, _KeySet, str(file)).keys
 
@@ -151,13 +156,16 @@ def _decoded(json: bytes | str, kind: type[T], place: str) -> T:
 class Providers:
     """They outlast a reload of the config."""
 
+    key_changes = 0
+    """How often a key has been withdrawn, after which what it signed must be verified again."""
+
     def __init__(self, folder: Path) -> None:
         self._folder, self._known = folder, dict[tuple[str, str | None], Provider]()
 
     def of(self, issuer: Issuer) -> Provider:
         if (place := (issuer.url, issuer.keys_file)) not in self._known:
             file = self._folder / issuer.keys_file if issuer.keys_file else None
-            self._known[place] = Provider(issuer.url, file)
+            self._known[place] = Provider(issuer.url, file, self._count_change)
         return self._known[place]
 
     def keep_fresh(self, config: Config) -> None:
@@ -166,3 +174,6 @@ class Providers:
 
     def faults(self, config: Config) -> dict[str, str]:
         return {each.name: fault for each in config.issuers if (fault := self.of(each).fault)}
+
+    def _count_change(self) -> None:
+        self.key_changes += 1

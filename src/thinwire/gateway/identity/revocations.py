@@ -34,7 +34,7 @@ class Revocations:
 
     async def refresh(self, max_age_s: float = 0) -> None:
         if await self._shelf.refresh(max_age_s):
-            merged, now_s = self._known | self._shelf.copy, time.time()
+            merged, now_s = self._known | self._shelf.seen, time.time()
             self._known = {name: each for name, each in merged.items() if each.until_s > now_s}
 
     def check(self, name: str, subject: Subject) -> None:
@@ -56,7 +56,7 @@ class Revocations:
     async def _add(self, name: str, until_s: float) -> None:
         now_s = time.time()
         await self._shelf.change(name, lambda _: Revocation(now_s, until_s))
-        over = (old for old, each in self._shelf.copy.items() if each.until_s <= now_s)
+        over = (old for old, each in self._shelf.seen.items() if each.until_s <= now_s)
         for old in list(islice(over, _TIDIED_AT_ONCE)):
             await self._shelf.change(old, lambda _: None)
         await self.refresh()

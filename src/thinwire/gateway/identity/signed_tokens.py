@@ -12,7 +12,7 @@ from typing import Any, Final
 import jwt
 
 from thinwire.gateway.config.callers import Issuer
-from thinwire.gateway.identity.grants import token_has_expired
+from thinwire.gateway.identity.grants import SKEW_S, token_has_expired
 from thinwire.gateway.identity.providers import Provider, ProviderFault, Providers
 from thinwire.gateway.server.refusal import Refused
 from thinwire.protocol.api import JSONObject
@@ -22,8 +22,6 @@ _ALGORITHMS: Final = (
     *(f"{kind}{bits}" for kind in ("RS", "PS", "ES") for bits in (256, 384, 512)),
     "EdDSA",
 )
-_SKEW_S: Final = 30
-"""How far an issuer's clock may be ahead. An expiry gets no such allowance."""
 _REMEDY: Final = (
     "The token was not accepted. Send a current one from an issuer that this gateway trusts, made "
     "for this gateway's audience. Its administrator can see why, by this request's id."
@@ -90,7 +88,7 @@ def _signed_claims(
                 options={"require": ["iss", "aud", "exp"]},
                 audience=audience,
                 issuer=[issuer or ""],
-                leeway=_SKEW_S,
+                leeway=SKEW_S,
             )
         except (jwt.InvalidSignatureError, jwt.InvalidKeyError):
             continue

@@ -70,7 +70,7 @@ class Alerter:
             self._bookkeeper.charged_scopes |= scopes  # a sweep does not look at people
 
     async def _look(self, config: ActiveConfig, scopes: set[str]) -> None:
-        settings, ledger = self._keyring.with_stored_keys(), self._bookkeeper.ledger
+        settings, ledger = self._keyring.stored.in_config(), self._bookkeeper.ledger
         is_sweep = time.monotonic() >= self._sweep_at_s
         if not (scopes or is_sweep):
             return

@@ -63,7 +63,7 @@ class Recorder:
     def note(self, happening: Happening, config: ActiveConfig) -> None:
         key = happening.key or ""
         if happening.refusal:
-            self._metrics.refused("", happening.refusal.reason)
+            self._metrics.refused(key, happening.refusal.reason)
         elif happening.endpoint == "admin":  # which is worth knowing even with no audit log
             log.info("%s: %s, by %s at %s.", happening.event, key, happening.by, happening.address)
         if happening.model:

@@ -35,6 +35,11 @@ class Arrival(msgspec.Struct, frozen=True):
         return steps[2].decode() if len(steps) > 2 else ""
 
     @property
+    def declared_bytes(self) -> int:
+        """Zero for a chunked body. The parser lets any number of leading zeros through."""
+        return int(self.headers.get(b"content-length", b"").strip().lstrip(b"0") or 0)
+
+    @property
     def betas(self) -> tuple[str, ...]:
         return split_betas(self.all_values(b"anthropic-beta"))
 

@@ -2,14 +2,15 @@
 
 from starlette.requests import ClientDisconnect, Request
 
+from thinwire.gateway.server.arrival import Arrival
 from thinwire.gateway.server.refusal import Refused
 
 
-async def read_small_body(request: Request, most_bytes: int) -> bytes:
+async def read_small_body(arrival: Arrival, request: Request, most_bytes: int) -> bytes:
     """Raises `Refused` as soon as it is known to be too large."""
     body = bytearray()
     too_large = Refused(413, "size", f"The request is over the limit of {most_bytes:,} bytes.")
-    if int(request.headers.get("content-length", 0)) > most_bytes:
+    if arrival.declared_bytes > most_bytes:
         raise too_large
     try:
         async for chunk in request.stream():

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from typing import Final
 from urllib.parse import parse_qsl
 
@@ -12,6 +13,7 @@ from starlette.responses import Response
 from thinwire.gateway.config.active import ActiveConfig
 from thinwire.gateway.identity.addresses import caller_address
 from thinwire.gateway.identity.providers import ProviderFault
+from thinwire.gateway.log import log
 from thinwire.gateway.server.arrival import Arrival
 from thinwire.gateway.server.pages import PAGE_HEADERS
 from thinwire.gateway.server.refusal import Refused, ledger_is_down
@@ -55,23 +57,23 @@ async def answer(
     address, fields = caller_address(arrival, config.trusted_proxies), defaultdict[str, str](str)
     visit = SignInVisit(desk, request, arrival.id, address, fields, config)
     try:
-        fields.update(await _fields_of(request))
+        fields.update(await _fields_of(arrival, request))
         desk.requests.take(address)
         response = await handler(visit)
     except (Refused, ProviderFault, LedgerUnavailable) as error:
-        refusal = _audited(_as_refusal(error), visit)
+        refusal = _audited(_as_refusal(error, desk), visit)
         response = _oauth_error(refusal, visit) if route in _FOR_PROGRAMS else _page(refusal, visit)
         response.headers.update(refusal.headers)
     response.headers.update({**PAGE_HEADERS, "request-id": arrival.id})
     return response
 
 
-async def _fields_of(request: Request) -> dict[str, str]:
-    if len(request.scope["query_string"]) > _MOST_BYTES:
+async def _fields_of(arrival: Arrival, request: Request) -> dict[str, str]:
+    if len(arrival.query) > _MOST_BYTES:
         raise Refused(414, "size", f"The query is over the limit of {_MOST_BYTES:,} bytes.")
     if request.method == "GET":
         return dict(request.query_params)
-    body = await read_small_body(request, _MOST_BYTES)
+    body = await read_small_body(arrival, request, _MOST_BYTES)
     try:
         if "json" not in request.headers.get("content-type", ""):
             return dict(parse_qsl(body.decode()))
@@ -81,10 +83,15 @@ async def _fields_of(request: Request) -> dict[str, str]:
     return {name: value for name, value in given.items() if isinstance(value, str)}
 
 
-def _as_refusal(error: Refused | ProviderFault | LedgerUnavailable) -> Refused:
+def _as_refusal(error: Refused | ProviderFault | LedgerUnavailable, desk: Desk) -> Refused:
     if isinstance(error, LedgerUnavailable):
         return ledger_is_down("who is signed in")
-    return error.refusal() if isinstance(error, ProviderFault) else error
+    if isinstance(error, Refused):
+        return error
+    with suppress(Refused):
+        desk.complaints.take(str(error))
+        log.error("Signing in fails at the identity provider: %s.", error)
+    return error.refusal()
 
 
 def _audited(refusal: Refused, visit: SignInVisit) -> Refused:

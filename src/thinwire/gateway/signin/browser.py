@@ -15,7 +15,7 @@ from jinja2 import Environment, Template
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from thinwire.contract.wording import shown
-from thinwire.gateway.config.callers import hash_of
+from thinwire.gateway.config.hashing import hash_of
 from thinwire.gateway.identity.own_tokens import issue_access
 from thinwire.gateway.server.refusal import Refused
 from thinwire.gateway.signin import oidc

@@ -9,7 +9,7 @@ from typing import Final, Literal
 
 import msgspec
 
-from thinwire.gateway.config.callers import hash_of
+from thinwire.gateway.config.hashing import hash_of
 from thinwire.gateway.identity.grants import Subject
 from thinwire.ledger import Ledger
 from thinwire.ledger.records import LedgerNote

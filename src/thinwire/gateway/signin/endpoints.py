@@ -26,7 +26,8 @@ def oauth_error(status: int, error: str, description: str) -> Response:
 
 
 async def describe(visit: SignInVisit) -> Response:
-    url, _ = visit.public_url, visit.issuer
+    visit.require_sign_in()
+    url = visit.public_url
     return JSONResponse(
         {
             "issuer": url,
@@ -41,7 +42,8 @@ async def describe(visit: SignInVisit) -> Response:
 
 
 async def authorize_device(visit: SignInVisit) -> Response:
-    url, _ = f"{visit.public_url}/device", visit.issuer
+    visit.require_sign_in()
+    url = f"{visit.public_url}/device"
     visit.desk.attempts.take(visit.address)
     is_claude_code = visit.fields["surface"] == "claude_code"
     code, device = await start_device(
@@ -80,7 +82,7 @@ async def revoke(visit: SignInVisit) -> Response:
     if subject := await end_session(visit, visit.fields["token"]):
         key = None
         with suppress(Refused):
-            key, _ = granted(subject, visit.config.settings)
+            key = granted(subject, visit.config.settings).key
         visit.audit("signed-out", key)
     return JSONResponse({})
 
@@ -104,7 +106,7 @@ async def _exchange(visit: SignInVisit) -> Response:
 
     A token may be exchanged many times, since processes share a token file.
     """
-    subject = await visit.desk.keyring.subject_of_token(visit.fields["assertion"].strip())
+    subject = await visit.desk.tokens.subject_of(visit.fields["assertion"].strip())
     key = await visit.key_of(subject)
     issuer = visit.config.settings.issuer_of(key.name)
     life_s = max(2 * (subject.expires_s - time.time()), _SHORTEST_EXCHANGED_S)

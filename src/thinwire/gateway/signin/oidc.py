@@ -4,6 +4,7 @@ Authlib writes the requests, and they go out through our own transport.
 """
 
 import time
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any, Final, NamedTuple
 
@@ -25,6 +26,10 @@ from thinwire.http.fetch import FORM
 from thinwire.protocol.api import JSONObject
 
 CALLBACK: Final = "/oauth/callback"
+_ABOUT_THE_PERSON: Final = (
+    *("invalid_grant", "access_denied"),
+    *("interaction_required", "login_required", "consent_required"),
+)
 _GOOGLE: Final = "https://accounts.google.com"
 _GOOGLES_OFFLINE_ACCESS: Final = {"access_type": "offline", "prompt": "consent"}
 
@@ -88,22 +93,25 @@ async def redeem(visit: SignInVisit, code: str, secret: str) -> SignedIn:
     return SignedIn(subject, tokens.refresh_token or "")
 
 
-async def refresh(visit: SignInVisit, last: SignedIn) -> SignedIn:
+async def refresh(
+    visit: SignInVisit, last: SignedIn, keep: Callable[[SignedIn], Awaitable[None]]
+) -> Subject:
     """What the provider now says replaces the old claims. Raises `Refused` or `ProviderFault`."""
     if (last.subject.issuer, last.subject.issuer_url) != (visit.issuer.name, visit.issuer.url):
         raise sign_in_again("people now sign in at another issuer")
     form = prepare_token_request("refresh_token", refresh_token=last.provider_token)
     tokens = await _ask_for_tokens(visit, form)
+    if tokens.refresh_token:  # the old one may be spent now, so keep this before anything can fail
+        await keep(last := last._replace(provider_token=tokens.refresh_token))
     claims = await _id_claims(visit, tokens.id_token) if tokens.id_token else {}
     fresh = flattened(await _with_user_info(visit, claims, tokens))
     if fresh.get("sub") != last.subject.claims.get("sub"):
         raise sign_in_again("on renewal the provider named another person, or nobody")
-    subject = msgspec.structs.replace(last.subject, claims=fresh)
-    return SignedIn(subject, tokens.refresh_token or last.provider_token)
+    return msgspec.structs.replace(last.subject, claims=fresh)
 
 
 async def _discovery(visit: SignInVisit) -> Discovery:
-    return await visit.desk.keyring.providers.of(visit.issuer).discovered()
+    return await visit.desk.tokens.providers.of(visit.issuer).discovered()
 
 
 def _claims_in_use(issuer: Issuer) -> set[str]:
@@ -134,14 +142,18 @@ async def _ask_for_tokens(visit: SignInVisit, form: str) -> _Tokens:
     if status == 200 and tokens.access_token:
         return tokens
     # Any other error is about us or about the provider, and must not sign everyone out.
-    if 400 <= status < 500 and tokens.error in ("invalid_grant", "access_denied"):
+    if 400 <= status < 500 and tokens.error in _ABOUT_THE_PERSON:
         raise sign_in_again(f"the provider answered {tokens.error}")
-    raise ProviderFault(f"its token endpoint answered {status} ({shown(tokens.error)})")
+    remedy = "; check `client_id` and its secret" * (status < 500)
+    raise ProviderFault(f"its token endpoint answered {status} ({shown(tokens.error)}){remedy}")
 
 
 async def _id_claims(visit: SignInVisit, id_token: str) -> JSONObject:
     client_id = visit.issuer.client_id
-    _, claims = await visit.desk.keyring.verify(id_token, (visit.issuer,), client_id)
+    try:
+        _, claims = await visit.desk.tokens.signed_claims(id_token, (visit.issuer,), client_id)
+    except Refused as refusal:  # it came straight from the provider, so the person is blameless
+        raise ProviderFault(f"its ID token can't be verified: {refusal.cause}") from None
     if claims.get("azp", client_id) != client_id or not claims.get("sub"):
         raise sign_in_again("the ID token is for another client, or has no `sub`")
     return claims
@@ -155,10 +167,11 @@ async def _with_user_info(visit: SignInVisit, claims: JSONObject, tokens: _Token
     status, body = await ask_provider(
         "GET", url, {"authorization": f"Bearer {tokens.access_token}"}
     )
-    if status >= 500 or status == 429:
-        raise ProviderFault(f"its userinfo endpoint answered {status}")
     with suppress(ValueError, RecursionError):
         more = msgspec.json.decode(body, type=dict[str, Any])
         if status == 200 and more.get("sub") == claims.get("sub", more.get("sub")):
             return more | claims
-    return claims
+    # To go on would treat them as if they were in no group.
+    raise ProviderFault(
+        f"its userinfo endpoint answered {status}, and not with this person's claims"
+    )

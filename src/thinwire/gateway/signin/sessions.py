@@ -8,11 +8,12 @@ import asyncio
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import partial
 from typing import Final
 
 import msgspec
 
-from thinwire.gateway.config.callers import hash_of
+from thinwire.gateway.config.hashing import hash_of
 from thinwire.gateway.identity.grants import Subject
 from thinwire.gateway.identity.own_tokens import find_access, issue_access, new_token, session_of
 from thinwire.gateway.identity.providers import ProviderFault
@@ -51,11 +52,11 @@ async def renew_session(visit: SignInVisit, refresh_token: str) -> JSONObject:
     ledger = visit.desk.ledger
     await _signed_in(ledger, refresh_token)  # so that a stranger writes nothing
     async with _turn(ledger, session_of(refresh_token)):
-        renewed = await oidc.refresh(visit, await _signed_in(ledger, refresh_token))
-        await _keep(ledger, refresh_token, renewed)
-    await visit.desk.keyring.revocations.refresh()
-    visit.audit("session-renewed", await visit.key_of(renewed.subject))
-    return await _tokens(visit, renewed.subject, refresh_token) | {"refresh_token": refresh_token}
+        keep = partial(_keep, ledger, refresh_token)
+        subject = await oidc.refresh(visit, await _signed_in(ledger, refresh_token), keep)
+    await visit.desk.tokens.revocations.refresh()
+    visit.audit("session-renewed", await visit.key_of(subject))
+    return await _tokens(visit, subject, refresh_token) | {"refresh_token": refresh_token}
 
 
 async def end_session(visit: SignInVisit, token: str) -> Subject | None:
@@ -67,19 +68,16 @@ async def end_session(visit: SignInVisit, token: str) -> Subject | None:
         subject, until_s = found, found.expires_s
     else:
         return None
-    await visit.desk.keyring.revocations.end_session(subject.session, until_s)
+    await visit.desk.tokens.revocations.end_session(subject.session, until_s)
     await ledger.remember([LedgerNote(_name(token), "", 0)])
     return subject
 
 
 async def _tokens(visit: SignInVisit, subject: Subject, refresh_token: str) -> JSONObject:
     life_s = visit.issuer.session_s
-    return {
-        "access_token": await issue_access(visit.desk.ledger, subject, life_s, refresh_token),
-        "token_type": "Bearer",
-        "expires_in": life_s,
-        **dict(zip(["email"], subject.claims.get("email", ()), strict=False)),
-    }
+    token = await issue_access(visit.desk.ledger, subject, life_s, refresh_token)
+    tokens = {"access_token": token, "token_type": "Bearer", "expires_in": life_s}
+    return tokens | {"email": emails[0]} if (emails := subject.claims.get("email")) else tokens
 
 
 def _name(token: str) -> str:

@@ -10,7 +10,7 @@ from thinwire.gateway.config.callers import Issuer
 from thinwire.gateway.config.service_key import ServiceKey
 from thinwire.gateway.identity.grants import Subject
 from thinwire.gateway.identity.identify import require_usable
-from thinwire.gateway.identity.keyring import Keyring
+from thinwire.gateway.identity.tokens import Tokens
 from thinwire.gateway.observe.outcome import Happening
 from thinwire.gateway.observe.recorder import Recorder
 from thinwire.gateway.server.refusal import Refused
@@ -22,13 +22,15 @@ from thinwire.ledger import Ledger
 class Desk:
     """What the visits to one worker share."""
 
-    keyring: Keyring
+    tokens: Tokens
     ledger: Ledger
     recorder: Recorder
     requests: Throttle = field(default_factory=lambda: Throttle(300, per_s=30))
     attempts: Throttle = field(default_factory=lambda: Throttle(60, per_s=1))
     """For what writes to the ledger or to the audit log, with nothing proved."""
     guesses: Throttle = field(default_factory=lambda: Throttle(10, per_s=0.1))
+    complaints: Throttle = field(default_factory=lambda: Throttle(1, per_s=0.1))
+    """For each fault of the provider, so that the log has it but is not filled with it."""
 
 
 @dataclass(frozen=True, slots=True, repr=False)
@@ -43,11 +45,14 @@ class SignInVisit:
 
     @property
     def public_url(self) -> str:
-        return (self.config.settings.public_url or "").rstrip("/")
+        return self.config.settings.public()
 
     @property
     def issuer(self) -> Issuer:
-        """The one at which people sign in. Raises `Refused`."""
+        return self.require_sign_in()
+
+    def require_sign_in(self) -> Issuer:
+        """Gives the issuer at which people sign in. Raises `Refused` if there is none."""
         if not (issuer := self.config.settings.sign_in_issuer):
             message = "People can't sign in at this gateway: no issuer has a `client_id`."
             raise Refused(404, "route", message)
@@ -55,7 +60,7 @@ class SignInVisit:
 
     async def key_of(self, subject: Subject) -> ServiceKey:
         """Raises `Refused` unless they may use the gateway now."""
-        key = (await self.desk.keyring.credentials_of(subject)).key
+        key = (await self.desk.tokens.holder_of(subject)).key
         require_usable(key, self.address)
         return key
 
