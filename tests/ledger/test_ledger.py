@@ -374,14 +374,18 @@ async def test_rows_keep_the_team_and_labels_of_their_time_even_for_a_lapse(ledg
     assert found == {(*payer, "up"): 500 for payer in payers} | {("other", (), ""): 70}
 
 
-async def test_a_prolonged_hold_outlasts_renewals_and_its_gateway(ledger, clock):
-    await ledger.reserve(hold(), CAPS)
-    await ledger.prolong("h", 1000)
-    await ledger.maintain(["h"])
+async def test_a_kept_hold_has_its_own_time_and_lease_and_is_taken_once(ledger, clock):
+    kept, clock.now = hold(started_s=Clock.now), Clock.now + 120
+    for _ in range(2):
+        await ledger.keep(kept, 1000)
     clock.now += 999
-    assert await ledger.maintain() == 0
-    clock.now += 2
-    assert await ledger.maintain() == 1
+    assert (await ledger.maintain(), await balance(ledger)) == (0, Balance(0, 0, 200, 1000))
+    await ledger.settle(settlement_of(kept, (), "m", SPEND))
+    await ledger.keep(kept, 1000)
+    assert (await balance(ledger), await balance(ledger, "2027-03")) == (
+        Balance(100, 500),
+        Balance(),
+    )
 
 
 async def test_changes_to_a_shelf_at_once_are_all_kept_and_a_copy_follows(ledger):

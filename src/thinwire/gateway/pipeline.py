@@ -14,7 +14,7 @@ from thinwire.gateway.admit.inspector import Inspector
 from thinwire.gateway.admit.intake import Intake, Load
 from thinwire.gateway.admit.permissions import admit, known_route, permitted_route
 from thinwire.gateway.billing.bookkeeper import Bookkeeper
-from thinwire.gateway.billing.hold import hold_for_batch, take_hold
+from thinwire.gateway.billing.hold import HeldBatch, take_hold
 from thinwire.gateway.billing.memory import Memory
 from thinwire.gateway.billing.notices import tell_of_budgets
 from thinwire.gateway.billing.own_limits import own_limits
@@ -94,7 +94,6 @@ async def handle(
         ways = ways_for(admitted, known, len(intake.body), config)
         # Hold.
         held = await take_hold(admitted, config, worker.bookkeeper, known, [w.leg for w in ways])
-        batch_hold = await hold_for_batch(admitted, config, worker.bookkeeper, ways[0].upstream)
         try:
             if held and key.origin == "sign-in":
                 await tell_of_budgets(key, worker.bookkeeper, responder)
@@ -121,13 +120,11 @@ async def handle(
             raise
         finally:
             # Settle: exactly once, whatever happened, and before the caller has the whole reply.
-            if held:
+            if isinstance(held, HeldBatch):  # which is settled when the batch has ended
+                charge = await worker.collector.take_over(held, attempts.meter, answer)
+            elif held:
                 charge = charge_for(held, attempts.meter, attempts.late, config.prices)
                 await settle(held, charge, attempts.meter, worker.bookkeeper, worker.memory)
-            elif batch_hold:  # the collector settles it when the batch has ended
-                charge = await worker.collector.take_over(
-                    batch_hold, admitted, attempts.meter, answer
-                )
         await finish(answer, tail, responder)
     except (Exception, asyncio.CancelledError) as error:
         failure = failure_of(error, ending, responder)

@@ -55,8 +55,11 @@ class Ledger(ABC):
         """Free the hold, if there is one, and add the spend. A repeat changes nothing."""
 
     @abstractmethod
-    async def prolong(self, hold_id: str, lease_s: float) -> None:
-        """Keep an open hold for this long from now, whether or not anyone renews it."""
+    async def keep(self, hold: Hold, lease_s: float) -> None:
+        """Take a hold that need not fit, in the periods of its own time, and with its own lease.
+
+        Nobody renews it. A repeat changes nothing, even after it has been settled.
+        """
 
     @abstractmethod
     async def rows(self, periods: Sequence[str]) -> list[Row]:

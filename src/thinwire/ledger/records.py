@@ -64,7 +64,7 @@ class Hold(msgspec.Struct, frozen=True, omit_defaults=True):
     # The request's worst case, which is what is held but on the scopes in `lighter`.
     tokens: int
     nanousd: int
-    # A middling estimate of its input, or of all of a batch, which it is charged if it lapses.
+    # A middling estimate of its input, which it is charged if it lapses. For a batch, all of it.
     input_tokens: int
     input_nanousd: int
     started_s: float = 0

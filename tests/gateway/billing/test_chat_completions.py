@@ -46,7 +46,11 @@ def test_i10_it_keeps_its_bytes_and_is_charged_until_the_budget_refuses(gateway,
     assert (received.target, received.body) == (PATH, body)
     assert received.headers["authorization"] == f"Bearer {UPSTREAM_KEY}"
     assert (budget(gateway)["spent"], gateway.audit()[0]["endpoint"]) == (0.2, "chat_completions")
-    for limits in ({"max_completion_tokens": 30_000}, {"max_tokens": None}):
+    for limits in (
+        {"max_completion_tokens": 30_000},
+        {"max_completion_tokens": 3e4},
+        {"max_tokens": None},
+    ):
         with pytest.raises(openai.RateLimitError, match="daily budget"):
             chat(gateway, **limits)
     assert chat(gateway).choices[0].message.content == "Hi"

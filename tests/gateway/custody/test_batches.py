@@ -1,7 +1,10 @@
 """Batches are held for when they are made, and settled from their results, exactly once."""
 
+import asyncio
 import json
+import signal
 import threading
+import time
 
 import anthropic
 import pytest
@@ -10,6 +13,8 @@ from tests.support import wire
 from tests.support.commands import eventually
 from tests.support.money import budget, usage_by
 from tests.support.upstream import DROP, Reply, error_reply, json_reply
+from thinwire.ledger import open_ledger
+from thinwire.ledger.shelves import Shelf
 
 PATH = "/v1/messages/batches"
 KEY = {"batches": True, "usd_per_day": 10}
@@ -31,7 +36,7 @@ class Batch:
     has_ended = False
 
     def __init__(self, upstream):
-        self.id, upstream.default = f"msgbatch_{id(self)}", self.answer
+        self.id, upstream.default = f"msgbatch_{time.time_ns()}", self.answer
         results = [
             succeeded(20_000),
             {"type": "errored"},
@@ -121,7 +126,13 @@ def test_hanging_up_while_it_is_made_saves_nothing(gateway, upstream):
 
 @pytest.mark.parametrize(
     ("reply", "is_charged"),
-    [(error_reply(400, "invalid_request_error"), False), (json_reply(b"{"), True)],
+    [
+        (error_reply(400, "invalid_request_error"), False),
+        (error_reply(529, "overloaded_error"), False),
+        (error_reply(504, "timeout_error"), True),
+        (json_reply(b"{"), True),
+        (Reply([], before_headers=[DROP]), True),
+    ],
 )
 def test_a_batch_with_no_id_is_free_if_refused_and_otherwise_estimated(
     gateway, upstream, reply, is_charged
@@ -132,16 +143,74 @@ def test_a_batch_with_no_id_is_free_if_refused_and_otherwise_estimated(
     assert (spent > 0, held, gateway.audit()[0]["estimated"]) == (is_charged, 0, is_charged)
 
 
-def test_a_batch_that_is_made_as_the_ledger_fails_is_still_settled(
+def test_a_passing_404_and_a_name_with_no_price_change_nothing(gateway, upstream):
+    batch = Batch(upstream)
+    gateway.configure(upstream.url, key=KEY).send(entries(), PATH)
+    batch.lines = [line.replace(wire.MODEL.encode(), b"internal") for line in batch.lines]
+    upstream.script(error_reply(404, "not_found_error"))
+    assert gateway.send(None, f"{PATH}/{batch.id}", method="DELETE").status in (400, 503)
+    assert spent_and_held(gateway) == (0, 1)
+    batch.has_ended = True
+    eventually(lambda: spent_and_held(gateway) == (0.3, 0))
+
+
+def test_an_entry_that_resumes_a_turn_is_held_for_what_cannot_be_seen(gateway, upstream):
+    resuming = entries(9, resumption={"type": "enabled", "token": "t"})
+    assert gateway.configure(upstream.url, key=KEY).send(resuming, PATH).status == 429
+
+
+def test_a_batch_that_cannot_be_followed_is_not_made_under_a_budget(gateway, upstream):
+    upstreams = [{"name": "own-login", "base_url": upstream.url, "auth": "caller"}]
+    Batch(upstream)
+    assert gateway.configure(key=KEY, upstreams=upstreams).send(entries(), PATH).status == 403
+    gateway.configure(key={"batches": True}, upstreams=upstreams)
+    assert (gateway.send(entries(), PATH).status, gateway.usage()["held_usd"]) == (200, 0)
+
+
+def test_a_batch_that_is_made_as_the_ledger_fails_gets_its_hold_back(
     new_gateway, redis_server, upstream
 ):
-    batch = Batch(upstream)
+    batch, settings = (
+        Batch(upstream),
+        {"ledger": redis_server.url, "budgets": {"lease_s": 0.2, "fail_open": True}},
+    )
     upstream.default = lambda received: redis_server.stop() or batch.answer(received)
-    gateway = new_gateway(ledger=redis_server.url).configure(upstream.url, key=KEY)
-    assert gateway.send(entries(), PATH).status == 200
-    upstream.default, batch.has_ended = batch.answer, True
-    redis_server.start()
+    gateway = new_gateway(**settings).configure(upstream.url, key=KEY)
+    assert [gateway.send(entries(), PATH).status for _ in "ab"] == [200, 503]
+    gateway.process.send_signal(signal.SIGSTOP)
+    try:
+        upstream.default = batch.answer
+        redis_server.start()
+        lapsed = eventually(lambda: (row := gateway.usage())["estimated_requests"] and row)
+    finally:
+        gateway.process.send_signal(signal.SIGCONT)
+    assert round(lapsed["usd"], 1) == 1
+    eventually(lambda: spent_and_held(gateway) == (0, 1))
+    batch.has_ended = True
     eventually(lambda: spent_and_held(gateway) == (0.3, 0))
+
+
+@pytest.mark.parametrize(("age_h", "status"), [(26, 404), (30 * 24, 500)])
+def test_a_batch_whose_results_are_lost_is_charged_its_hold(gateway, upstream, age_h, status):
+    upstream.default = lambda _: error_reply(
+        status, "not_found_error" if status == 404 else "api_error"
+    )
+    gateway.configure(upstream.url).get("/thinwire/me")
+    name, started_s = gateway.name, time.time() - age_h * 3600
+    hold = {"id": name, "scopes": [name], "key": name, "model": "m", "started_s": started_s}
+    hold |= {"tokens": 9, "nanousd": 10**9, "input_tokens": 9, "input_nanousd": 10**9}
+    stored = {"version": 1, "hold": hold, "models": ["m"], "owner": name, "headers": {}}
+
+    async def shelve():
+        ledger = open_ledger("sqlite:///thinwire.db", folder=gateway.folder)
+        await Shelf(ledger, "batches", dict).change(
+            name, lambda _: stored | {"upstream": gateway.upstreams[0]}
+        )
+        await ledger.close()
+
+    asyncio.run(shelve())
+    (line,) = gateway.audited(event="batch-settled", key=name)
+    assert (line["usd"], line["estimated"]) == (1, True)
 
 
 def test_the_official_sdks_batch_is_in_the_ledger_once_its_results_are_read(gateway, simulator):

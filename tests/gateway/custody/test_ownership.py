@@ -1,5 +1,7 @@
 """Batches and files belong to the key or the team that made them."""
 
+import json
+
 import anthropic
 import pytest
 
@@ -66,13 +68,21 @@ def test_no_message_count_or_batch_can_read_anothers_file(gateway, sdk):
     theirs, own = upload(sdk("ann")), upload(sdk("bob"))
     result = {"type": "tool_result", "tool_use_id": "t", "content": [naming(theirs)]}
     upload_block = {"type": "container_upload", "file_id": theirs}
-    for blocks in ([naming(own)] * 40 + [naming(theirs)], [result], [upload_block]):
+    for blocks in (
+        [naming(own)] * 40 + [naming(theirs)],
+        [result],
+        [upload_block],
+        [upload_block | {"type": "new"}],
+    ):
         for path in ("/v1/messages", "/v1/messages/count_tokens"):
             for name in ("bob", "plain"):
                 assert gateway.send_as(name, wire.request(blocks), path).status == 404
         with pytest.raises(anthropic.NotFoundError):
             submit(sdk("bob"), wire.request(blocks))
     request = wire.request([naming(theirs), {"type": "text", "text": "Sum it up."}])
+    for encoding in ("utf-8-sig", "utf-16"):
+        refused = gateway.send_as("plain", json.dumps(request).encode(encoding))
+        assert gateway.line_of(refused)["ending"] == "refused"
     assert [gateway.send_as(name, request).status for name in ("amy", "auditor")] == [200, 200]
 
 

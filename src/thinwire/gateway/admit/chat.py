@@ -1,17 +1,17 @@
 """What the gateway reads of a request to `/v1/chat/completions`, which it does not translate."""
 
-from collections.abc import Iterator
 from typing import Any
 
 from thinwire.gateway.admit.demand import Demand, positive
 from thinwire.gateway.admit.extent import Extent
-from thinwire.gateway.admit.survey import other_models_in
+from thinwire.gateway.admit.survey import other_models_in, settings_in
 from thinwire.protocol.api import JSONObject
 
 
 def chat_demand(request: JSONObject, size_bytes: int) -> Demand:
     """The endpoint has no prompt cache, and ignores audio and files."""
-    limits = [positive(request.get(name)) or 0 for name in ("max_tokens", "max_completion_tokens")]
+    given = (request.get(name) for name in ("max_tokens", "max_completion_tokens"))
+    limits = [positive(limit) or 0 for limit in given if limit is not None]
     images = [
         part.get("image_url")
         for message in _objects(request.get("messages"))
@@ -21,17 +21,17 @@ def chat_demand(request: JSONObject, size_bytes: int) -> Demand:
     urls = (image.get("url") for image in images if isinstance(image, dict))
     size_bytes -= sum(len(url) for url in urls if isinstance(url, str))
     return Demand(
-        max_tokens=max(limits) or None,
+        max_tokens=max(limits) if limits and all(limits) else None,
         is_stream=bool(request.get("stream")),
         extent=Extent(size_bytes, len(images)),
     )
 
 
-def chat_models(request: JSONObject) -> Iterator[str]:
+def chat_models(request: JSONObject) -> tuple[str, ...]:
     """Beside its own. A function's schema is the user's data."""
     settings = {k: v for k, v in request.items() if k not in ("functions", "response_format")}
     tools = [tool for tool in _objects(settings.pop("tools", ())) if "function" not in tool]
-    return other_models_in(settings, tools)
+    return other_models_in(request, settings_in(settings, tools))
 
 
 def conversation_of(request: JSONObject) -> JSONObject:

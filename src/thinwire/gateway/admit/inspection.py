@@ -46,6 +46,8 @@ class Inspection(msgspec.Struct, frozen=True):
     """Empty if the config leaves nothing to choose."""
     files: Sequence[str] = ()
     """The `thing_name` of each file that it, or any entry of it, has the API read."""
+    may_hide_files: bool = False
+    """We can't read it, but a more lenient parser might find a file's id in it."""
     adds_usage: bool = False
     """It is a chat completion's stream, whose usage we asked for and its caller did not."""
 
@@ -83,7 +85,10 @@ def inspect_body(
             finding = unreadable.verdict.finding()
         except TooDeep:
             finding = Verdict("too-deep", True, nesting_fault(())).finding()
-    return Inspection(findings=[finding]), None
+    plain = body.replace(b"\0", b"")  # it may be UTF-16
+    return Inspection(
+        findings=[finding], may_hide_files=b"file_id" in plain or b"\\u00" in plain
+    ), None
 
 
 def _inspect(

@@ -64,6 +64,7 @@ def _judge_body(found: Inspection, key: ServiceKey, *, is_batch: bool) -> None:
             _require_model(key, found.model, found.choice.asked)
     # An upstream might read what we can't, and find in it a model or a size that we didn't see.
     is_risky = not found.is_readable and (key.model_pattern or key.is_limited)
+    is_risky = is_risky or (found.may_hide_files and key.settings.files != "all")
     if is_risky or key.vetting.refuses(found.findings):
         raise Refused(400, "contract", ContractError(found.findings).message)
 

@@ -1,6 +1,6 @@
 """What the later phases need to know of a request: its models, its size and its conversation."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, Final
 
 import msgspec
@@ -42,6 +42,7 @@ class Entries(msgspec.Struct):
     model: str
     other_models: tuple[str, ...]
     demand: Demand
+    affinity: Affinity
     count: int = 0
 
 
@@ -61,12 +62,15 @@ class RequestSurvey:
         """`prefix` is empty for the request itself, and otherwise leads to an entry of a batch."""
         if "too-deep" in view.features:
             raise TooDeep
-        others = tuple(_other_models(view))
+        settings = list(settings_in(view.raw, _unusual_blocks(view)))
+        others = other_models_in(view.raw, settings)
         self.other_models += others
-        self.files.update(map(thing_name, files_of(view)))
+        files = (*files_of(view), *(each.get("file_id") for each in settings))
+        self.files.update(map(thing_name, filter(None, files)))
         if prefix:
             self.other_models.append(model := str(view.raw.get("model")))
-            kind = Entries(model[:MAX_MODEL_LENGTH], others, demand_in_batch(view))
+            affinity = Affinity(continues=affinity_of(view).continues)
+            kind = Entries(model[:MAX_MODEL_LENGTH], others, demand_in_batch(view), affinity)
             self.entries.setdefault(pack_any(kind), kind).count += 1
         else:
             self.affinity = affinity = affinity_of(view)
@@ -78,27 +82,28 @@ class RequestSurvey:
             self.demand = demand_of(view, self._size_bytes, may_reuse_counts=may_reuse)
 
 
-def _other_models(view: View) -> Iterator[str]:
-    blocks = [
+def _unusual_blocks(view: View) -> list[JSONObject]:
+    return [
         block
         for kind, placed in view.blocks.items()
         if kind not in _PLAIN_BLOCKS
         for _, block in placed
     ]
-    return other_models_in(view.raw, blocks)
 
 
-def other_models_in(request: JSONObject, blocks: list[Any]) -> Iterator[str]:
-    """Every `model` outside the user's own data, so that a field that is new can't hide one."""
-    if isinstance(request.get("fallbacks"), str):
-        yield ANY_MODEL
+def other_models_in(request: JSONObject, settings: Iterable[JSONObject]) -> tuple[str, ...]:
+    named = (model for each in settings if isinstance(model := each.get("model"), str))
+    return (ANY_MODEL, *named) if isinstance(request.get("fallbacks"), str) else tuple(named)
+
+
+def settings_in(request: JSONObject, blocks: list[Any]) -> Iterator[JSONObject]:
+    """Every object outside the user's own data, so that no new field can hide a model or a file."""
     pending = [v for k, v in request.items() if isinstance(v, CONTAINER) and k not in _NOT_SETTINGS]
     pending += blocks
     while pending:
         value = pending.pop()
         if isinstance(value, dict):
-            if isinstance(model := value.get("model"), str):
-                yield model
+            yield value
             pending += [
                 v for k, v in value.items() if isinstance(v, CONTAINER) and k not in _NOT_SETTINGS
             ]

@@ -46,7 +46,7 @@ class Bookkeeper:
         self._upkeep_due_s = 0.0
         self._upkeep: asyncio.Task[None] | None = None
         self._open: dict[str, Literal["granted", "doubtful", "unheld"]] = {}
-        self._owed = deque[Callable[[], Awaitable[object]]]()
+        self._owed = deque[tuple[Callable[[], Awaitable[object]], str]]()
         self._confirmed: list[str] = []
         self._probe_id: str | None = None
         self._has_been_used = False
@@ -96,19 +96,15 @@ class Bookkeeper:
             if state != "doubtful":
                 self._confirmed.append(settlement.hold.id)
 
-    async def see_through(self, write: Callable[[], Awaitable[object]]) -> None:
+    async def see_through(self, write: Callable[[], Awaitable[object]], what: str) -> None:
         """Now or, if the ledger is down, once it is back. It must be safe to repeat."""
         try:
             await self.ask(write)
         except LedgerUnavailable:
-            self._owed.append(write)
+            self._owed.append((write, what))
         except asyncio.CancelledError:
-            self._owed.append(write)
+            self._owed.append((write, what))
             raise
-
-    def let_go(self, hold: Hold) -> None:
-        """Stop renewing it. It has a longer lease now, and any worker may settle it."""
-        self._open.pop(hold.id, None)
 
     async def upkeep(self) -> None:
         """Call this often: it does nothing until something is due. Callers at once share one."""
@@ -131,8 +127,8 @@ class Bookkeeper:
         for key, spend in self.backlog.by_key().items():
             message = "The ledger lacks %d requests of %s, which cost $%.6f."
             log.error(message, spend.requests, key, spend.nanousd / NANOUSD)
-        if self._owed:
-            log.error("The ledger lacks %d records of new batches or files.", len(self._owed))
+        for _, what in self._owed:
+            log.error("The ledger lacks %s.", what)
         with suppress(LedgerUnavailable):
             await self.ask(self.ledger.remember, [HEARTBEAT._replace(keep_s=0)])
         await self.ledger.close()
@@ -156,11 +152,11 @@ class Bookkeeper:
     async def _keep_up(self) -> None:
         was_down = self.is_down
         try:
-            # Settle first, or a hold that waited out an outage would lapse for no reason.
-            await self.backlog.retry(self.ledger, self._upkeep_gap_s)
-            while self._owed:
-                await self._owed[0]()
+            while self._owed:  # a batch's lasting hold must be there before its first one goes
+                await self._owed[0][0]()
                 self._owed.popleft()
+            # Settle next, or a hold that waited out an outage would lapse for no reason.
+            await self.backlog.retry(self.ledger, self._upkeep_gap_s)
             confirmed, self._confirmed = self._confirmed, []
             renewed = [id for id, state in self._open.items() if state != "unheld"]
             lapsed = await self.ledger.maintain(

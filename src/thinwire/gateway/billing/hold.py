@@ -15,12 +15,10 @@ from thinwire.gateway.billing.refusals import refusal_for
 from thinwire.gateway.billing.sizing import Sizing, size_up_any, size_up_batch
 from thinwire.gateway.config.active import ActiveConfig
 from thinwire.gateway.config.schema import Budgets
-from thinwire.gateway.config.service_key import ServiceKey
-from thinwire.gateway.config.upstreams import ActiveUpstream
-from thinwire.gateway.server.refusal import ledger_is_down
+from thinwire.gateway.server.refusal import Refused, ledger_is_down
 from thinwire.ledger import LedgerUnavailable
 from thinwire.ledger.limits import Cap, Shortfall
-from thinwire.ledger.records import Amount, Hold
+from thinwire.ledger.records import Amount, Hold, Pace
 
 
 class Held(msgspec.Struct, frozen=True):
@@ -32,84 +30,104 @@ class Held(msgspec.Struct, frozen=True):
     sizing: Sizing
 
 
+class HeldBatch(msgspec.Struct, frozen=True):
+    """Likewise, for a request that makes a batch. The collector takes it over."""
+
+    hold: Hold
+    likely: Amount
+    admitted: Admitted
+
+
 async def take_hold(
     admitted: Admitted,
     config: ActiveConfig,
     bookkeeper: Bookkeeper,
     known: Known,
     legs: Sequence[Leg],
-) -> Held | None:
-    """`None` for a route whose reply has no usage. Raises `Refused`."""
+) -> Held | HeldBatch | None:
+    """`None` for a route that costs nothing. Raises `Refused`."""
+    if admitted.route.endpoint == "batch":
+        return await _hold_for_batch(admitted, config, bookkeeper, legs[0].upstream)
     if not admitted.route.is_metered:
         return None
     key, inspection, budgets = admitted.key, admitted.inspection, config.settings.budgets
     sizing = size_up_any(legs, inspection, known, config.prices, budgets)
-    hold = Hold(
-        id=admitted.arrival.id,
-        scopes=key.scopes,
-        key=key.name,
-        model=config.model_label(inspection.model),  # so a made-up name can't add a ledger row
-        tokens=sizing.worst.tokens,
-        nanousd=sizing.worst.nanousd,
-        input_tokens=sizing.unread_tokens + sizing.read_tokens,
-        input_nanousd=sizing.input_nanousd,
-        started_s=time.time(),
-        lighter={
-            scope: sizing.likely if enforce == "soft" else Amount()
-            for scope, enforce in key.enforcement.items()
-        },
+    hold = _hold_of(
+        admitted,
+        config.model_label(inspection.model),  # so a made-up name can't add a ledger row
+        sizing.worst,
+        if_soft=sizing.likely,
+        if_lapsed=Amount(sizing.unread_tokens + sizing.read_tokens, sizing.input_nanousd),
         pace=sizing.pace,
-        team=key.settings.team or "",
-        labels=key.labels,
     )
-    result = await _reserve(hold, key, key.caps, budgets, bookkeeper)
+    result = await _reserve(hold, key.caps, budgets, bookkeeper, key.needs_ledger(budgets))
     if isinstance(result, Shortfall):
         raise refusal_for(result, sizing, admitted)
     return Held(result, admitted, known, sizing)
 
 
-async def hold_for_batch(
-    admitted: Admitted, config: ActiveConfig, bookkeeper: Bookkeeper, upstream: ActiveUpstream
-) -> Hold | None:
-    """`None` unless the request makes a batch. Raises `Refused`.
+async def _hold_for_batch(
+    admitted: Admitted, config: ActiveConfig, bookkeeper: Bookkeeper, upstream_name: str
+) -> HeldBatch | None:
+    """Its worst case must fit a soft budget too, which one batch could pass a thousandfold.
 
-    Its worst case must fit a soft budget too, which one batch could otherwise pass a thousandfold.
-    It counts toward no rate, as in the API.
+    It counts toward no rate, as in the API. It always needs the ledger, or nobody might follow it.
     """
-    if admitted.route.endpoint != "batch":
-        return None
-    key, entries, budgets = admitted.key, admitted.inspection.entries, config.settings.budgets
+    upstream, entries = config.upstreams_by_name[upstream_name], admitted.inspection.entries
+    refusing = (cap for cap in admitted.key.caps if cap.can_refuse and not cap.is_rate)
+    caps, budgets = [cap._replace(enforce="hard") for cap in refusing], config.settings.budgets
+    if upstream.settings.auth == "caller":
+        if not caps:
+            return None
+        message = "A batch under your own login can't be metered, so a budget does not allow one."
+        raise Refused(403, "upstream", message)
     worst, likely = await size_up_batch(entries, upstream.platform.markup, config.prices, budgets)
-    hold = Hold(
+    model = config.model_label(*(kind.model for kind in entries[:1]))
+    hold = _hold_of(admitted, model, worst, if_soft=worst, if_lapsed=worst)
+    result = await _reserve(hold, caps, budgets, bookkeeper, needs_ledger=True)
+    if isinstance(result, Shortfall):
+        raise refusal_for(result, None, admitted)
+    return HeldBatch(result, likely, admitted)
+
+
+def _hold_of(
+    admitted: Admitted,
+    model: str,
+    worst: Amount,
+    *,
+    if_soft: Amount,
+    if_lapsed: Amount,
+    pace: Pace | None = None,
+) -> Hold:
+    key = admitted.key
+    return Hold(
         id=admitted.arrival.id,
         scopes=key.scopes,
         key=key.name,
-        model=config.model_label(*(kind.model for kind in entries[:1])),
+        model=model,
         tokens=worst.tokens,
         nanousd=worst.nanousd,
-        input_tokens=likely.tokens,
-        input_nanousd=likely.nanousd,
+        input_tokens=if_lapsed.tokens,
+        input_nanousd=if_lapsed.nanousd,
         started_s=time.time(),
-        lighter={scope: Amount() for scope, how in key.enforcement.items() if how == "warn"},
+        lighter={
+            scope: if_soft if enforce == "soft" else Amount()
+            for scope, enforce in key.enforcement.items()
+        },
+        pace=pace,
         team=key.settings.team or "",
         labels=key.labels,
     )
-    caps = [cap._replace(enforce="hard") for cap in key.caps if cap.can_refuse and not cap.is_rate]
-    result = await _reserve(hold, key, caps, budgets, bookkeeper)
-    if isinstance(result, Shortfall):
-        raise refusal_for(result, None, admitted)
-    return result
 
 
 async def _reserve(
-    hold: Hold, key: ServiceKey, caps: Sequence[Cap], budgets: Budgets, bookkeeper: Bookkeeper
+    hold: Hold, caps: Sequence[Cap], budgets: Budgets, bookkeeper: Bookkeeper, needs_ledger: bool
 ) -> Hold | Shortfall:
     """If only other requests' holds are in the way, it waits a little for them to settle."""
     give_up_s, pause_s = time.monotonic() + budgets.wait_s, 0.01
-    may_go_unheld = not key.needs_ledger(budgets)
     while True:
         try:
-            result = await bookkeeper.reserve(hold, caps, may_go_unheld=may_go_unheld)
+            result = await bookkeeper.reserve(hold, caps, may_go_unheld=not needs_ledger)
         except LedgerUnavailable:
             raise ledger_is_down() from None
         if isinstance(result, Hold) or not result.is_crowded or time.monotonic() >= give_up_s:

@@ -25,7 +25,7 @@ from thinwire.gateway.billing.meter import Meter
 from thinwire.gateway.config.active import ActiveConfig
 from thinwire.gateway.server.refusal import ledger_is_down
 from thinwire.ledger import LedgerUnavailable
-from thinwire.ledger.records import FOR_GOOD_S, LedgerNote
+from thinwire.ledger.records import FOR_GOOD_S, LedgerNote, shown_scope
 from thinwire.models.prices import Cost
 
 _COUNT_S: Final = 3600
@@ -150,7 +150,10 @@ class Memory:
         notes = self._notes(_made(ids, upstream, owner))
         for at in range(0, len(notes), _NAMES_AT_ONCE):
             some = notes[at : at + _NAMES_AT_ONCE]
-            await self._bookkeeper.see_through(partial(self._bookkeeper.ledger.remember, some))
+            what = f"that {shown(ids[at])}, on {upstream}, belongs to {shown_scope(owner)}"
+            await self._bookkeeper.see_through(
+                partial(self._bookkeeper.ledger.remember, some), what
+            )
 
     async def forget_owner(self, id: str) -> None:
         """For one that has been deleted."""

@@ -91,7 +91,12 @@ async def size_up_batch(
     """Its worst case, and its likely cost. Other requests run meanwhile."""
     sums = [0, 0, 0, 0]
     for number, kind in enumerate(entries, 1):
-        one = Inspection(model=kind.model, other_models=kind.other_models, demand=kind.demand)
+        one = Inspection(
+            model=kind.model,
+            other_models=kind.other_models,
+            demand=kind.demand,
+            affinity=kind.affinity,
+        )
         sizing = size_up(one, NOTHING_KNOWN, prices.marked_up(markup_of(kind.model)), allowances)
         each = (*msgspec.structs.astuple(sizing.worst), *msgspec.structs.astuple(sizing.likely))
         sums = [min(a + kind.count * b, _MOST_IN_A_BATCH) for a, b in zip(sums, each, strict=True)]

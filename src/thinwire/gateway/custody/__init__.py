@@ -3,5 +3,6 @@
 custodian.py   keeps each to the key or the team that made it
 listing.py     cuts a page of a caller's own from the upstream's list of everyone's
 collector.py   follows each batch to its end, and settles its hold
+download.py    asks whether one has ended, and reads its results
 results.py     prices a batch's results
 """

@@ -1,9 +1,9 @@
 """Follows each batch to its end, and settles its hold from its results.
 
-A batch that is made goes on a shelf in the ledger, with its hold, whose lease is then longer than
-any batch. From there on no worker is special: each looks at the batches that are due, and a note
-keeps the others from looking at the same time. That note only saves work. What makes a settlement
-happen exactly once is the ledger, which remembers the hold's id.
+A batch that is made goes on a shelf in the ledger, and its request's hold is replaced by one that
+outlasts any batch. From there on no worker is special: each looks at the batches that are due, and
+a note keeps the others from looking at the same time. That note only saves work. What makes a
+settlement happen exactly once is the ledger, which remembers the hold's id.
 """
 
 import asyncio
@@ -11,16 +11,16 @@ import time
 from contextlib import suppress
 from functools import partial, reduce
 from typing import Final, Literal
-from urllib.parse import quote
 
 import msgspec
 
-from thinwire.gateway.admit.permissions import Admitted
 from thinwire.gateway.billing.bookkeeper import Bookkeeper
+from thinwire.gateway.billing.hold import HeldBatch
 from thinwire.gateway.billing.memory import Memory
 from thinwire.gateway.billing.meter import Meter
-from thinwire.gateway.billing.settle import NO_CHARGE, Charge, cost_of
+from thinwire.gateway.billing.settle import Charge, cost_of
 from thinwire.gateway.config.watcher import ConfigWatcher
+from thinwire.gateway.custody.download import PROGRESS_S, Gone, Unread, read_batch
 from thinwire.gateway.custody.results import Results
 from thinwire.gateway.log import log
 from thinwire.gateway.observe.outcome import Happening
@@ -29,19 +29,16 @@ from thinwire.gateway.server.refusal import Refused, ledger_is_down
 from thinwire.gateway.upstream.attempt import Answer, Unreachable
 from thinwire.gateway.upstream.outgoing import lasting_headers
 from thinwire.gateway.upstream.send import Sender
-from thinwire.http.failures import TransportError
 from thinwire.ledger import LedgerUnavailable
 from thinwire.ledger.records import REMEMBER_S, Hold, LedgerNote, Settlement, Share, Spend, lapse_of
 from thinwire.ledger.shelves import Shelf
-from thinwire.protocol.errors import APIResponseValidationError
 
 _RESULTS_LAST_S: Final = 29 * 86_400
 _LEASE_S: Final = _RESULTS_LAST_S + 86_400
-_NEW_S: Final = 10
-"""A batch this young may be unknown upstream only because it has not spread yet."""
+_ENDS_WITHIN_S: Final = 25 * 3600
+"""Until then its hold would stand anyway, so nothing is lost by doubting that it is gone."""
 _SHORTEST_GAP_S: Final = 1
 _LONGEST_GAP_S: Final = 120
-_DOWNLOAD_LEASE_S: Final = 30
 _PATIENCE_S: Final = 2
 _MOST_AT_ONCE: Final = 4
 
@@ -50,6 +47,8 @@ class OpenBatch(msgspec.Struct, frozen=True):
     """One whose hold is not settled yet."""
 
     hold: Hold
+    """That of the request that made it."""
+    models: tuple[str, ...]
     owner: str
     upstream: str
     headers: dict[str, str]
@@ -59,14 +58,9 @@ class OpenBatch(msgspec.Struct, frozen=True):
     def age_s(self) -> float:
         return time.time() - self.hold.started_s
 
-
-class _Status(msgspec.Struct):
-    processing_status: str
-    request_counts: dict[str, int] = {}
-
-
-class _Unread(Exception):
-    """Its results can't be had now. The text says why, for operators."""
+    @property
+    def lasting_hold(self) -> Hold:
+        return msgspec.structs.replace(self.hold, id=f"{self.hold.id} batch")
 
 
 def id_made_by(answer: Answer | None) -> str | None:
@@ -93,17 +87,18 @@ class Collector:
         self._faults: dict[str, str] = {}
         self._running: dict[str, asyncio.Task[bool]] = {}
 
-    async def take_over(
-        self, hold: Hold, admitted: Admitted, meter: Meter, answer: Answer | None
-    ) -> Charge:
+    async def take_over(self, held: HeldBatch, meter: Meter, answer: Answer | None) -> Charge:
         """At the end of the request that was to make a batch, however it ended."""
-        upstream = meter.leg.upstream
+        hold, admitted, upstream, spend = held.hold, held.admitted, meter.leg.upstream, Spend()
         if id := id_made_by(answer):
-            batch = OpenBatch(hold, admitted.key.owner, upstream, lasting_headers(admitted))
-            await self._bookkeeper.see_through(partial(self._shelve, id, batch))
-            return NO_CHARGE
-        # It may have been made all the same, but with no id we will never see its results.
-        spend = lapse_of(hold) if meter.is_billable else Spend()
+            models = tuple({kind.model: None for kind in admitted.inspection.entries})
+            batch = OpenBatch(hold, models, admitted.key.owner, upstream, lasting_headers(admitted))
+            what = f"the batch {id} of {hold.key}, on {upstream}"
+            await self._bookkeeper.see_through(partial(self._shelve, id, batch), what)
+        elif meter.is_billable or (answer.status in (502, 504) if answer else meter.was_sent):
+            # It may have been made all the same, but with no id we will never see its results.
+            tokens, nanousd = held.likely.tokens, held.likely.nanousd
+            spend = Spend(requests=1, input_tokens=tokens, nanousd=nanousd, estimated_requests=1)
         await self._bookkeeper.settle(Settlement(hold, hold.model, spend, upstream=upstream))
         return Charge(cost_of(spend))
 
@@ -153,8 +148,7 @@ class Collector:
 
     async def _shelve(self, id: str, batch: OpenBatch) -> None:
         await self._shelf.change(id, lambda _: batch)
-        await self._ledger.prolong(batch.hold.id, _LEASE_S)
-        self._bookkeeper.let_go(batch.hold)
+        await self._ledger.keep(batch.lasting_hold, _LEASE_S)
 
     def _start(self, id: str, batch: OpenBatch) -> "asyncio.Task[bool]":
         if id not in self._running:
@@ -164,12 +158,14 @@ class Collector:
     async def _collect(self, id: str, batch: OpenBatch) -> bool:
         """True once it is settled."""
         try:
-            is_too_late = batch.age_s > _RESULTS_LAST_S
-            if spent := _estimate(id, batch) if is_too_late else await self._read(id, batch):
+            # The worker that made it may have died halfway. If it did not, these change nothing.
+            await self._ledger.keep(batch.lasting_hold, _LEASE_S)
+            await self._ledger.settle(Settlement(batch.hold, batch.hold.model, Spend()))
+            if spent := await self._read(id, batch):
                 await self._settle(id, batch, spent)
             self._faults.pop(id, None)
             return bool(spent)
-        except (_Unread, Unreachable, APIResponseValidationError, LedgerUnavailable) as error:
+        except (Unread, Unreachable, LedgerUnavailable) as error:
             if self._faults.get(id) != str(error):
                 log.warning("Can't settle the batch %s yet: %s", id, error)
             self._faults[id] = str(error)
@@ -179,53 +175,29 @@ class Collector:
 
     async def _read(self, id: str, batch: OpenBatch) -> dict[str, Spend] | None:
         """What each model spent, or `None` if it has not ended."""
-        config, path = self._watcher.current, f"/v1/messages/batches/{quote(id, safe='')}"
-        if not (upstream := config.upstreams_by_name.get(batch.upstream)):
-            raise _Unread(f"its upstream, {batch.upstream}, is no longer in the config")
-        fetch = partial(self._sender.fetch, upstream, batch.headers, config)
-        answer = await fetch(path)
-        if answer.status == 404 and batch.age_s > _NEW_S:
-            return _estimate(id, batch)
+        config = self._watcher.current
         try:
-            status = msgspec.json.decode(answer.body or b"", type=_Status)
-        except (ValueError, RecursionError):
-            raise _Unread(f"the upstream answered {answer.status}, with no batch") from None
-        if status.processing_status != "ended":
-            return None
-        results = Results(
-            upstream, batch.hold.model, config.prices, config.settings.capacity.event_bytes
-        )
-        await self._download(id, await fetch(f"{path}/results", may_download=True), results)
-        if results.succeeded < (billed := status.request_counts.get("succeeded", 0)):
-            raise _Unread(f"only {results.succeeded:,} of its {billed:,} results could be read")
+            if not (upstream := config.upstreams_by_name.get(batch.upstream)):
+                raise Unread(f"its upstream, {batch.upstream}, is no longer in the config")
+            results = Results(upstream, batch.models, config)
+            fetch = partial(self._sender.fetch, upstream, batch.headers, config)
+            keep_turn = partial(self._ledger.remember, [_turn(id, 3 * PROGRESS_S)])
+            if not await read_batch(id, fetch, results, keep_turn):
+                return None
+        except (Unread, Unreachable) as error:
+            if batch.age_s < (_ENDS_WITHIN_S if isinstance(error, Gone) else _RESULTS_LAST_S):
+                raise
+            log.warning("The results of the batch %s are lost, so it is charged its hold.", id)
+            return {batch.hold.model: lapse_of(batch.hold)}
         await self._memory.learn_owner(results.stored_ids, upstream.name, batch.owner)
         return results.by_model or {batch.hold.model: Spend()}
-
-    async def _download(self, id: str, answer: Answer, results: Results) -> None:
-        if answer.status != 200:
-            raise _Unread(f"the upstream answered {answer.status} for its results")
-        answer.deadlines.end_first_byte_wait()
-        answer.deadlines.limit_silence()
-        renew_s = time.monotonic() + _SHORTEST_GAP_S / 2
-        try:
-            while chunk := await answer.response.read():
-                results.feed(chunk)
-                await asyncio.sleep(0)
-                if time.monotonic() >= renew_s:
-                    renew_s = time.monotonic() + _DOWNLOAD_LEASE_S / 3
-                    await self._ledger.remember([_turn(id, _DOWNLOAD_LEASE_S)])
-        except TransportError as error:
-            raise _Unread(f"the download of its results broke ({error.kind})") from None
-        finally:
-            answer.response.close()
-        results.feed(b"")
 
     async def _settle(self, id: str, batch: OpenBatch, spent: dict[str, Spend]) -> None:
         hold, upstream = batch.hold, batch.upstream
         first, *others = (Share(model, upstream, spend) for model, spend in spent.items())
         whole = reduce(Spend.plus, spent.values())
         await self._ledger.settle(
-            Settlement(hold, first.model, whole, (), False, (), upstream, others)
+            Settlement(batch.lasting_hold, first.model, whole, upstream=upstream, late=others)
         )
         self._bookkeeper.charged_scopes.update(hold.scopes)
         if await self._ledger.remember_first(LedgerNote(f"told {hold.id}", "", REMEMBER_S)):
@@ -247,8 +219,3 @@ class Collector:
 
 def _turn(id: str, keep_s: float) -> LedgerNote:
     return LedgerNote(f"collecting {id}", "", keep_s)
-
-
-def _estimate(id: str, batch: OpenBatch) -> dict[str, Spend]:
-    log.warning("The results of the batch %s are gone, so it is charged an estimate.", id)
-    return {batch.hold.model: lapse_of(batch.hold)}

@@ -20,7 +20,7 @@ from thinwire.gateway.custody.collector import Collector, id_made_by
 from thinwire.gateway.custody.listing import own_page
 from thinwire.gateway.server.refusal import Refused
 from thinwire.gateway.upstream.attempt import Answer
-from thinwire.gateway.upstream.outgoing import lasting_headers
+from thinwire.gateway.upstream.outgoing import lasting_headers, login_header
 from thinwire.gateway.upstream.send import Sender
 from thinwire.ledger.records import shown_scope
 
@@ -58,7 +58,8 @@ class Custodian:
         elif arrival.method == "DELETE":
             await self._memory.forget_owner(arrival.path_id)
         elif not (route.makes or arrival.path_id or getattr(key.settings, route.name) == "all"):
-            fetch = partial(self._sender.fetch, upstream, lasting_headers(admitted), config)
+            headers = lasting_headers(admitted) | login_header(admitted, upstream)
+            fetch = partial(self._sender.fetch, upstream, headers, config)
             body = await own_page(answer.body or b"", arrival, fetch, partial(self._visible, key))
             return msgspec.structs.replace(answer, body=body)
         return answer

@@ -1,5 +1,6 @@
 """What a batch cost, added up from its results as they are downloaded."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Final
 
@@ -8,9 +9,9 @@ import msgspec
 from thinwire.contract.wording import shown
 from thinwire.gateway.billing.meter import Meter
 from thinwire.gateway.billing.settle import cost_of_reply, spend_of
+from thinwire.gateway.config.active import ActiveConfig
 from thinwire.gateway.config.upstreams import ActiveUpstream
 from thinwire.ledger.records import Spend
-from thinwire.models.prices import PriceList
 from thinwire.protocol.errors import APIResponseValidationError
 
 
@@ -31,10 +32,12 @@ class Results:
     """Only these are billed."""
 
     def __init__(
-        self, upstream: ActiveUpstream, usual_model: str, prices: PriceList, line_bytes: int
+        self, upstream: ActiveUpstream, models: Sequence[str], config: ActiveConfig
     ) -> None:
-        self._upstream, self._usual_model, self._prices = upstream, usual_model, prices
-        self._line_bytes, self._pending = line_bytes, bytearray()
+        """`models` are those that were asked for."""
+        self._upstream, self._prices, self._pending = upstream, config.prices, bytearray()
+        self._line_bytes = config.settings.capacity.event_bytes
+        self._dearest = max(models, key=lambda name: self._prices.paid_by(name).output, default="")
         self.by_model: dict[str, Spend] = {}
         self.stored_ids: list[str] = []
         """The containers and files that its tools made."""
@@ -57,12 +60,14 @@ class Results:
         meter = Meter()
         meter.read_reply(bytes(result.message))
         platform = self._upstream.platform
-        model = platform.model_of(meter.model) if meter.model else self._usual_model
+        # As for a message, a name that has no price pays that of what was asked for.
+        answered = platform.model_of(meter.model) or self._dearest
+        model = answered if self._prices.find(answered) else self._dearest
         usage = (meter.usage or {}) | {"service_tier": "batch"}
         _, cost, _ = cost_of_reply(
             model, meter, usage, self._prices.marked_up(platform.markup(model))
         )
         spend = spend_of(cost)._replace(estimated_requests=int(cost.estimated or not meter.usage))
-        self.by_model[shown(model)] = self.by_model.get(shown(model), Spend()).plus(spend)
+        self.by_model[shown(answered)] = self.by_model.get(shown(answered), Spend()).plus(spend)
         self.stored_ids += meter.stored_ids
         self.succeeded += 1

@@ -7,6 +7,7 @@ from urllib.parse import quote
 
 from thinwire.gateway.admit.permissions import Admitted
 from thinwire.gateway.config.active import ActiveConfig
+from thinwire.gateway.config.upstreams import ActiveUpstream
 from thinwire.gateway.upstream import model_list
 from thinwire.gateway.upstream.routing import Way
 from thinwire.http.transport import Request
@@ -40,6 +41,12 @@ def lasting_headers(admitted: Admitted) -> dict[str, str]:
     return {name: value for name, value in headers.items() if value}
 
 
+def login_header(admitted: Admitted, upstream: ActiveUpstream) -> dict[str, str]:
+    if (login := admitted.caller.login) and upstream.settings.auth == "caller":
+        return {"authorization": f"Bearer {login.decode(errors='replace')}"}
+    return {}
+
+
 def request_for(
     way: Way,
     admitted: Admitted,
@@ -49,10 +56,9 @@ def request_for(
     betas: Sequence[str] | None = None,
 ) -> Request:
     """`betas` take the place of the caller's."""
-    upstream, arrival, login = way.upstream, admitted.arrival, admitted.caller.login
+    upstream, arrival = way.upstream, admitted.arrival
     ours = {"accept-encoding": "identity", **trace_headers, **upstream.platform.headers}
-    if login and upstream.settings.auth == "caller":
-        ours["authorization"] = f"Bearer {login.decode(errors='replace')}"
+    ours |= login_header(admitted, upstream)
     if betas is not None:
         ours["anthropic-beta"] = ",".join(betas)
     theirs = [

@@ -1,9 +1,6 @@
 -- Renews leases, forgets what need not be remembered, and gives the holds that are overdue,
 -- each with the time at which it became so.
-for _, id in ipairs(args.open_ids) do
-  local due_s = redis.call('ZSCORE', LEASES, id)
-  if due_s then redis.call('ZADD', LEASES, math.max(due_s, now + args.lease_s), id) end
-end
+for _, id in ipairs(args.open_ids) do redis.call('ZADD', LEASES, 'XX', now + args.lease_s, id) end
 for _, id in ipairs(args.confirmed) do redis.call('ZREM', SETTLED, id) end
 redis.call('ZREMRANGEBYSCORE', SETTLED, '-inf', now)
 for _, id in ipairs(redis.call('ZRANGEBYSCORE', LAPSED, '-inf', now)) do

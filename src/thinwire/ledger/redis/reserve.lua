@@ -1,6 +1,6 @@
 -- Gives the hold's time and, only if it does not fit, what is used, held and raised under each
--- claim. ARGV[2] is the hold, as a JSON object with no `started_s`.
-local time = string.format('%.3f', math.floor(now * 1000) / 1000)
+-- claim. ARGV[2] is the hold, as a JSON object with no `started_s`: that is now, unless `args` has it.
+local time = string.format('%.3f', args.started_s or math.floor(now * 1000) / 1000)
 local stored = '{"started_s":' .. time .. ',' .. string.sub(ARGV[2], 2)
 local hold = cjson.decode(stored)
 

@@ -98,10 +98,8 @@ class RedisLedger(Ledger):
             )
         return lapsed + len(dead)
 
-    async def prolong(self, hold_id: str, lease_s: float) -> None:
-        await self._run(
-            "maintain", _KEYS, open_ids=[hold_id], confirmed=(), lease_s=lease_s, limit=0
-        )
+    async def keep(self, hold: Hold, lease_s: float) -> None:
+        await self._take(hold, claims=(), lease_s=lease_s, started_s=hold.started_s)
 
     async def rows(self, periods: Sequence[str]) -> list[Row]:
         """History in format 1 is read where it lies, and added to ours."""
@@ -193,10 +191,7 @@ class RedisLedger(Ledger):
         await self._link.close()
 
     async def _reserve(self, hold: Hold, claims: list[Claim]) -> tuple[float, Readings | None]:
-        untimed = _encode(msgspec.structs.replace(hold, started_s=0))  # a default is left out
-        now_s, *readings = await self._run(
-            "reserve", _KEYS, untimed, claims=claims, lease_s=self._lease_s
-        )
+        now_s, *readings = await self._take(hold, claims=claims, lease_s=self._lease_s)
         return float(now_s), readings[0] if readings else None
 
     async def _maintain(
@@ -204,6 +199,10 @@ class RedisLedger(Ledger):
     ) -> list[tuple[Hold, float]]:
         dead = await self._dead_holds(_KEYS, open_ids, confirmed)
         return [(msgspec.json.decode(stored, type=Hold), float(due_s)) for stored, due_s in dead]
+
+    def _take(self, hold: Hold, **args: Any) -> Awaitable[Any]:
+        untimed = _encode(msgspec.structs.replace(hold, started_s=0))  # a default is left out
+        return self._run("reserve", _KEYS, untimed, **args)
 
     def _settle(self, settlement: Settlement, keys: list[bytes]) -> Awaitable[None]:
         periods = periods_of(settlement.hold.started_s)

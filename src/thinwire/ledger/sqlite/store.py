@@ -51,7 +51,6 @@ _ADD_TO_BUCKET: Final = f"""UPDATE buckets SET level = max({_LEVEL} + ?4, 0), up
 _INTO_HOLDS: Final = "INTO holds (id, due_s, state, hold) VALUES (?, ?, ?, ?)"
 _CLOSE_OPEN_HOLD: Final = """UPDATE holds SET state = 'settled', due_s = ?, hold = NULL
     WHERE id = ? AND state = 'open' AND hold = ?"""
-_RENEW: Final = f"UPDATE holds SET due_s = max(due_s, ?) WHERE state = 'open' AND id {_IN_LIST}"
 _READ_RAISE: Final = "SELECT nanousd FROM raises WHERE period = ? AND scope = ?"
 _ADD_NOTE: Final = """INSERT INTO notes (name, value, due_s) VALUES (?1, ?2, ?3 + ?4)
     ON CONFLICT DO UPDATE SET value = excluded.value, due_s = excluded.due_s"""
@@ -106,8 +105,8 @@ class SQLiteLedger(Ledger):
     ) -> list[tuple[Hold, float]]:
         return await self._database.run(_maintain, open_ids, confirmed, self._now, self._lease_s)
 
-    async def prolong(self, hold_id: str, lease_s: float) -> None:
-        await self._database.run(_renew, [hold_id], self._now() + lease_s)
+    async def keep(self, hold: Hold, lease_s: float) -> None:
+        await self._database.run(_take, hold, self._now() + lease_s)
 
     async def rows(self, periods: Sequence[str]) -> list[Row]:
         rows = []
@@ -247,16 +246,22 @@ def _reserve(
         readings.append((used, held, raised))
         fits = fits and used + held + claim.need <= claim.limit + raised
     hold = msgspec.structs.replace(hold, started_s=now_s)
-    row = (hold.id, now_s + lease_s, "open", _encode(hold))
-    if not (fits and db.execute(f"INSERT OR IGNORE {_INTO_HOLDS}", row).rowcount):
+    if not (fits and _take(db, hold, now_s + lease_s)):
         known = db.execute("SELECT hold FROM holds WHERE id = ?", (hold.id,)).fetchone()
         if known is None:
             return now_s, readings
         return _decode_hold(known[0]).started_s if known[0] else now_s, None  # it is a repeat
-    _add_to_balances(db, hold, Spend(), holds=1)
     if buckets:
         db.executemany(_WRITE_BUCKET, buckets)
     return now_s, None
+
+
+def _take(db: Connection, hold: Hold, due_s: float) -> bool:
+    """False if its id is known."""
+    row = (hold.id, due_s, "open", _encode(hold))
+    if is_new := bool(db.execute(f"INSERT OR IGNORE {_INTO_HOLDS}", row).rowcount):
+        _add_to_balances(db, hold, Spend(), holds=1)
+    return is_new
 
 
 def _settle(db: Connection, settlement: Settlement, now: Now) -> None:
@@ -322,15 +327,12 @@ def _add_to_balances(db: Connection, hold: Hold, spend: Spend, *, holds: int) ->
         db.execute(_adding_to_balances(len(scopes)), values)
 
 
-def _renew(db: Connection, ids: Sequence[str], due_s: float) -> None:
-    db.execute(_RENEW, (due_s, _encode(ids).decode()))
-
-
 def _maintain(
     db: Connection, open_ids: Sequence[str], confirmed: Sequence[str], now: Now, lease_s: float
 ) -> list[tuple[Hold, float]]:
     now_s = now()
-    _renew(db, open_ids, now_s + lease_s)
+    renewal = (now_s + lease_s, _encode(open_ids).decode())
+    db.execute(f"UPDATE holds SET due_s = ? WHERE state = 'open' AND id {_IN_LIST}", renewal)
     forgotten = (_encode(confirmed).decode(),)
     db.execute(f"DELETE FROM holds WHERE state = 'settled' AND id {_IN_LIST}", forgotten)
     db.execute("DELETE FROM holds WHERE state != 'open' AND due_s <= ?", (now_s,))
