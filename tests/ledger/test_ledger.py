@@ -116,6 +116,12 @@ async def test_a_hold_is_granted_on_all_of_its_scopes_or_on_none(ledger):
     assert await balance(ledger, scope="search") == Balance()
 
 
+async def test_on_a_months_last_day_the_month_is_still_named_before_the_day(ledger):
+    caps = caps_of("a key", Limits(tokens_per_day=100, tokens_per_month=100))
+    for order in (caps, caps[::-1]):
+        assert (await ledger.reserve(hold(), order)).cap.name == "tokens_per_month"
+
+
 async def test_a_lapse_frees_and_charges_every_scope_and_no_other(ledger, clock):
     scopes = ("a key", "team\ta", "team\tb")
     await ledger.reserve(hold(scopes=scopes), ())

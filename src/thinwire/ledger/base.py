@@ -38,8 +38,14 @@ class Ledger(ABC):
             for cap, claim, (used, held, raised) in zip(caps, claims, readings, strict=True)
             if used + held + claim.need > cap.limit + raised
         ]
-        shortfalls.sort(
-            key=lambda s: (s.is_exhausted, not s.is_crowded, s.retry_after_s), reverse=True
+        shortfalls.sort(  # on a month's last day, it ends when the day does
+            key=lambda s: (
+                s.is_exhausted,
+                not s.is_crowded,
+                s.retry_after_s,
+                s.cap.period == "month",
+            ),
+            reverse=True,
         )
         return msgspec.structs.replace(shortfalls[0], others=tuple(shortfalls[1:]))
 
