@@ -26,14 +26,14 @@ run: .venv/runnable
 test: install
 	$(BIN)/pytest --numprocesses 3 --dist worksteal
 
-# The tools are pinned as usual, but for two whose newest versions need newer libraries than ours.
+# The tools are pinned as usual, but for those whose newest versions need newer libraries than ours.
 .venv-lowest/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv --clear .venv-lowest
 	$(PYTHON) scripts/lowest_versions.py > .venv-lowest/constraints.txt
-	grep -E '^(anthropic|genai-prices|hypothesis|oidc|openai|openapi|playwright|psutil|pytest|trustme)' constraints.txt >> .venv-lowest/constraints.txt
+	grep -E '^(anthropic|genai-prices|hypothesis|oidc|openapi|playwright|psutil|pytest|trustme)' constraints.txt >> .venv-lowest/constraints.txt
 	.venv-lowest/bin/pip install --quiet --constraint .venv-lowest/constraints.txt --editable '.[all]' \
 		anthropic boto3 genai-prices hypothesis psutil pytest pytest-timeout pytest-xdist trustme truststore \
-		'fastapi<0.120' oidc-provider-mock openai openapi-spec-validator opentelemetry-sdk playwright
+		'fastapi<0.120' 'openai<2' oidc-provider-mock openapi-spec-validator opentelemetry-sdk playwright
 	touch $@
 
 test-lowest: .venv-lowest/installed
