@@ -212,6 +212,7 @@ def test_the_keys_commands_use_the_api(new_gateway, upstream):
     assert "admin port" in run("keys", "list", "--admin-url", gateway.url, env=env).stderr
 
 
+@pytest.mark.newer_dependency  # the validator needs a later jsonschema-rs
 def test_the_openapi_description_is_valid(company):
     described = company.first.admin("GET", "/openapi.json").json()
     validate(described)

@@ -313,7 +313,7 @@ def test_the_entries_of_a_batch_may_name_an_alias(aliased, upstream):
         {"custom_id": name[:6], "params": wire.request(model=name)} for name in ("coding", SONNET)
     ]
     body = json.dumps({"requests": entries}, separators=(",", ":")).encode()
-    upstream.script(json_reply({"id": "msgbatch_1"}))
+    upstream.script(json_reply({"id": "msgbatch_routed"}))
     assert (
         aliased(OPUS, key={"batches": True, "models": [OPUS, SONNET]})
         .send(body, "/v1/messages/batches")
