@@ -91,8 +91,7 @@ def framing(data):
     assert [f for piece in pieces for f in parse_frames(piece)] == parse_frames(
         Framer().feed(stream)
     )
-    Meter().read_frames(whole := b"".join(pieces))
-    assert without_usage_chunk(whole + b": prompt_tokens\n\n") == whole + b": prompt_tokens\n\n"
+    Meter().read_frames(b"".join(pieces))
 
 
 def binary_framing(data):
@@ -181,6 +180,12 @@ def chats(data):
     meter, text = ChatMeter(), json.dumps(mutated(chunk, data)).encode()
     meter.read_frames(without_usage_chunk(b"data: %b\n\n" % text))
     meter.read_reply(text)
+    ends = [b"\n\n", b"\r\r", b"\r\n\r\n", b"\n\r\n", b"\r\n\n", b"\r\n\r"]
+    kept, dropped = (
+        b"data: %b%b" % (json.dumps(each).encode(), data.PickValueInList(ends))
+        for each in (chunk, chunk | {"choices": []})
+    )
+    assert without_usage_chunk(kept + dropped + kept) == kept + kept
     assert default_prices().cost(meter.model, meter.usage or {}).nanousd >= 0
 
 

@@ -96,6 +96,14 @@ def test_a_quiet_stream_that_breaks_is_an_error_and_is_estimated(gateway, upstre
     )
 
 
+@pytest.mark.parametrize("end", [b"\r\n\r\n", b"\r\r", b"\n\r\n"])
+def test_only_the_usage_chunk_is_left_out_however_lines_end(gateway, upstream, end):
+    *kept, usage = (each.strip() + end for each in (*TEXT, chunk({}, "stop"), chunk(usage=USAGE)))
+    upstream.script(stream_reply(b"".join([*kept, usage, DONE])))
+    answer = gateway.configure(upstream.url, key=KEY).send(wire.request(stream=True), PATH)
+    assert (answer.data, budget(gateway)["spent"]) == (b"".join([*kept, DONE]), 0.2)
+
+
 def test_models_are_scoped_and_a_body_that_cannot_be_read_is_refused(gateway, upstream):
     gateway.configure(upstream.url, key=KEY | {"models": [wire.MODEL]})
     other = "claude-opus-5-5"

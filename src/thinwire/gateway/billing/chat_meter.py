@@ -16,7 +16,7 @@ from thinwire.protocol.sse import parse_frames
 
 CHAT_PING: Final = b": ping\n\n"
 """A comment, since OpenAI's clients take every event for a chunk."""
-_FRAME: Final = re.compile(rb"(?s).*?(?:\r\n\r\n|\n\n|\r\r|\Z)")
+_FRAME: Final = re.compile(rb"(?s).*?(?:(?>\r\n?|\n){2}|\Z)")
 _NOTHING: Final = msgspec.Raw()
 
 
