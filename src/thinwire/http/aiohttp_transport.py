@@ -57,8 +57,8 @@ class AiohttpTransport:
             # Not chained: some of aiohttp's errors hold the request's headers, and so the key.
             if limit.expired():
                 raise deadlines.expired() from None
-            was_sent = not isinstance(error, aiohttp.ClientConnectorError)
-            raise destination.failure(error, was_sent=was_sent) from None
+            unsent = aiohttp.ClientConnectorError, aiohttp.ClientHttpProxyError
+            raise destination.failure(error, was_sent=not isinstance(error, unsent)) from None
         return _Response(response, destination, deadlines)
 
     async def close(self) -> None:

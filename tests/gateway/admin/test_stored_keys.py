@@ -147,6 +147,15 @@ def test_an_address_that_guesses_the_admin_token_has_to_wait(company):
     assert company.first.admin("GET", "/keys").status == 200
 
 
+def test_strangers_at_the_console_do_not_shut_the_admin_port(company):
+    def offer(url, token):
+        headers = {"authorization": f"Bearer {token}", "x-forwarded-for": "192.0.2.2"}
+        return HTTP.request("GET", url, headers=headers).status
+
+    assert 429 in (offer(f"{company.url}/console", "a.b.c") for _ in range(200))
+    assert offer(f"{company.first.admin_url}/admin/v1/keys", ADMIN_TOKEN) == 200
+
+
 def test_a_key_whose_team_is_gone_is_refused_and_can_still_be_revoked(company, name):
     secret = create(gateway := company.first, name, team="ads")
     gateway.configure(company.upstream.url).get("/thinwire/me")

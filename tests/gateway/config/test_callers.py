@@ -36,7 +36,14 @@ STRANGERS = ":6: issuers.0.grants.0.claims: it would admit strangers"
         (f'{ISSUER}scopes = ["email"]', "needs `openid`"),
         *(
             (f"{GITHUB}{GRANT}claims = {{ {claims} }}", "as in { repository_owner_id =")
-            for claims in ('ref = "refs/heads/main"', 'sub = "repo:*:environment:prod"')
+            for claims in (
+                'ref = "refs/heads/main"',
+                'sub = "repo:*:environment:prod"',
+                'sub = "repo*:ref:refs/heads/main"',
+                'sub = "repository_owner:*"',
+                'sub = "environment:prod"',
+                'repository = "[a-z]c*"',
+            )
         ),
         (ISSUER * 2, "its own `name`"),
         (ISSUER + CLIENT, ":5: issuers.0.client_id: for people to sign in, set `public_url`"),
@@ -71,3 +78,11 @@ def test_a_mistake_has_its_line_and_its_remedy(tmp_path, text, words):
         parse_config(text, tmp_path / "c.toml")
     assert words in str(caught.value)
     assert "sk-the-secret" not in str(caught.value)
+
+
+@pytest.mark.parametrize("sub", ["repo:acme/*", "repo:acme@12/app@34:*", "repository_id:34:*"])
+def test_a_github_subject_that_begins_with_its_owner_is_pinned(sub, tmp_path):
+    (issuer,) = parse_config(
+        f'{GITHUB}{GRANT}claims = {{ sub = "{sub}" }}', tmp_path / "c.toml"
+    ).issuers
+    assert issuer.grants[0].claims == {"sub": sub}

@@ -61,6 +61,15 @@ def spent_and_held(gateway):
     return round(found["spent"], 6), round(found["held"], 1)
 
 
+def shelve(gateway, id, entry):
+    async def change():
+        ledger = open_ledger("sqlite:///thinwire.db", folder=gateway.folder)
+        await Shelf(ledger, "batches", dict).change(id, lambda _: entry)
+        await ledger.close()
+
+    asyncio.run(change())
+
+
 def test_i10_a_batch_nobody_fetches_is_settled_once_across_replicas_and_restarts(
     new_gateway, ledger_url, upstream
 ):
@@ -131,14 +140,16 @@ def test_hanging_up_while_it_is_made_saves_nothing(gateway, upstream):
         (error_reply(529, "overloaded_error"), False),
         (error_reply(504, "timeout_error"), True),
         (json_reply(b"{"), True),
-        (Reply([], before_headers=[DROP]), True),
+        (error_reply(502, "api_error"), False),
+        (Reply([], before_headers=[DROP]), False),
+        (Reply([], before_headers=[1.1, DROP]), True),
     ],
 )
 def test_a_batch_with_no_id_is_free_if_refused_and_otherwise_estimated(
     gateway, upstream, reply, is_charged
 ):
     upstream.script(reply)
-    gateway.configure(upstream.url, key=KEY).send(entries(), PATH)
+    gateway.configure(upstream.url, key=KEY, timeouts={"connect_s": 1}).send(entries(), PATH)
     spent, held = spent_and_held(gateway)
     assert (spent > 0, held, gateway.audit()[0]["estimated"]) == (is_charged, 0, is_charged)
 
@@ -200,17 +211,19 @@ def test_a_batch_whose_results_are_lost_is_charged_its_hold(gateway, upstream, a
     hold = {"id": name, "scopes": [name], "key": name, "model": "m", "started_s": started_s}
     hold |= {"tokens": 9, "nanousd": 10**9, "input_tokens": 9, "input_nanousd": 10**9}
     stored = {"version": 1, "hold": hold, "models": ["m"], "owner": name, "headers": {}}
-
-    async def shelve():
-        ledger = open_ledger("sqlite:///thinwire.db", folder=gateway.folder)
-        await Shelf(ledger, "batches", dict).change(
-            name, lambda _: stored | {"upstream": gateway.upstreams[0]}
-        )
-        await ledger.close()
-
-    asyncio.run(shelve())
+    shelve(gateway, name, stored | {"upstream": gateway.upstreams[0]})
     (line,) = gateway.audited(event="batch-settled", key=name)
     assert (line["usd"], line["estimated"]) == (1, True)
+
+
+def test_a_later_releases_batch_can_be_read_and_is_left_for_it_to_settle(gateway, upstream):
+    batch = Batch(upstream)
+    shelve(gateway.configure(upstream.url, key=KEY), batch.id, {"version": 2})
+    assert gateway.get(f"{PATH}/{batch.id}/results").status == 200
+    refused = gateway.send(None, f"{PATH}/{batch.id}", method="DELETE")
+    assert (refused.status, "Upgrade" in gateway.line_of(refused)["cause"]) == (503, True)
+    eventually(lambda: f"later thinwire can settle the batch {batch.id}" in gateway.log.read_text())
+    shelve(gateway, batch.id, None)
 
 
 def test_the_official_sdks_batch_is_in_the_ledger_once_its_results_are_read(gateway, simulator):

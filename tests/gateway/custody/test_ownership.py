@@ -72,6 +72,7 @@ def test_no_message_count_or_batch_can_read_anothers_file(gateway, sdk):
         [naming(own)] * 40 + [naming(theirs)],
         [result],
         [upload_block],
+        [result | {"content": [upload_block]}],
         [upload_block | {"type": "new"}],
     ):
         for path in ("/v1/messages", "/v1/messages/count_tokens"):
@@ -79,6 +80,7 @@ def test_no_message_count_or_batch_can_read_anothers_file(gateway, sdk):
                 assert gateway.send_as(name, wire.request(blocks), path).status == 404
         with pytest.raises(anthropic.NotFoundError):
             submit(sdk("bob"), wire.request(blocks))
+    assert gateway.send_as("bob", wire.request(system=[naming(theirs)])).status == 404
     request = wire.request([naming(theirs), {"type": "text", "text": "Sum it up."}])
     for encoding in ("utf-8-sig", "utf-16"):
         refused = gateway.send_as("plain", json.dumps(request).encode(encoding))

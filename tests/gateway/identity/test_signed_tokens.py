@@ -5,6 +5,7 @@ import hmac
 import json
 import time
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime, timedelta
 
 import anthropic
 import pytest
@@ -201,6 +202,17 @@ def test_choosing_a_team_gets_nobody_past_a_grant_of_their_own(trusting, issuer,
     )
     refused = gateway.send_as(token, headers={"x-thinwire-team": "a"})
     assert (refused.status, gateway.line_of(refused)["key"]) == (403, "ci:alice")
+
+
+def test_nor_past_one_that_expires_while_their_token_is_remembered(trusting, issuer):
+    token, soon = issuer.token(groups=["a", "b"]), datetime.now(UTC) + timedelta(seconds=2)
+    gateway = trusting(
+        {"claims": {"groups": "a"}, "team": "a", "expires": soon},
+        {"claims": {"groups": "b"}, "team": "b"},
+        teams={"a": {}, "b": {}},
+    )
+    eventually(lambda: gateway.me(token, headers={"x-thinwire-team": "b"}).status == 403)
+    assert datetime.now(UTC) >= soon
 
 
 def test_i5_i6_a_budget_applies_from_the_first_token_on_and_to_administrators(trusting, issuer):

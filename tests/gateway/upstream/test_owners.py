@@ -52,7 +52,12 @@ def test_what_a_reply_made_stays_with_its_upstream_for_every_replica(
     gateway.start()
     assert {gateway.send(wire.request(**fields)).status for fields in NAMING} == {529}
     assert gateway.get("/v1/files/file_ID/content").status == 529
-    assert (len(upstream.requests), len(second_upstream.requests)) == (1, 2 + len(NAMING))
+    entries = [
+        {"custom_id": f"r{n}", "params": wire.request(**fields)}
+        for n, fields in enumerate([{}, NAMING[-1], {}])
+    ]
+    assert gateway.send({"requests": entries}, "/v1/messages/batches").status == 529
+    assert (len(upstream.requests), len(second_upstream.requests)) == (1, 3 + len(NAMING))
 
 
 @pytest.mark.parametrize("fields", NAMING)

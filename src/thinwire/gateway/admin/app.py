@@ -1,5 +1,6 @@
 """The admin port, and the console that people who sign in have on the public one."""
 
+from collections import defaultdict
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import TypeVar
@@ -44,7 +45,9 @@ class Admin:
     ) -> None:
         self._watcher, self._keyring, self._bookkeeper = watcher, keyring, bookkeeper
         self._recorder, self._metrics = recorder, metrics
-        self._gatekeeper, self._tries = Gatekeeper(watcher, keyring), Throttle(60, per_s=1)
+        self._gatekeeper = Gatekeeper(watcher, keyring)
+        self._tries: defaultdict[object, Throttle] = defaultdict(lambda: Throttle(60, per_s=1))
+        """For each door, so that strangers at the console can't shut the admin port."""
 
     async def at_port(self, arrival: Arrival, request: Request) -> Response:
         is_api = arrival.path.startswith(f"{PREFIX}/".encode())
@@ -81,9 +84,9 @@ class Admin:
         """An address that keeps failing waits, even if its next guess would be right."""
         if not _is_a_try(arrival):
             return await door(arrival, request)
-        self._tries.take(address := self._address(arrival))
+        self._tries[door].take(address := self._address(arrival))
         viewer = await door(arrival, request)
-        self._tries.give_back(address)
+        self._tries[door].give_back(address)
         return viewer
 
     async def _read(self, arrival: Arrival, viewer: Viewer) -> Response:

@@ -23,6 +23,10 @@ class Affinity(msgspec.Struct, frozen=True):
     keeps_a_thread: bool = False
     """Its reply can be continued."""
 
+    def joined(self, entry: "Affinity") -> "Affinity":
+        """A batch goes where the things that its entries name are."""
+        return Affinity(things=tuple(dict.fromkeys(self.things + entry.things))[:_MOST_THINGS])
+
 
 def thing_name(id: object) -> str:
     """A token can be long, and is a secret, so a thing is known by a hash of its id."""

@@ -69,7 +69,8 @@ class RequestSurvey:
         self.files.update(map(thing_name, filter(None, files)))
         if prefix:
             self.other_models.append(model := str(view.raw.get("model")))
-            affinity = Affinity(continues=affinity_of(view).continues)
+            own = affinity_of(view)
+            self.affinity, affinity = self.affinity.joined(own), Affinity(continues=own.continues)
             kind = Entries(model[:MAX_MODEL_LENGTH], others, demand_in_batch(view), affinity)
             self.entries.setdefault(pack_any(kind), kind).count += 1
         else:
@@ -83,12 +84,17 @@ class RequestSurvey:
 
 
 def _unusual_blocks(view: View) -> list[JSONObject]:
-    return [
+    blocks = [
         block
         for kind, placed in view.blocks.items()
         if kind not in _PLAIN_BLOCKS
         for _, block in placed
     ]
+    results = (result.get("content") for _, result in view.blocks.get("tool_result", ()))
+    for content in (view.raw.get("system"), *results):
+        if isinstance(content, ARRAY):
+            blocks += [b for b in content if isinstance(b, dict) and b.get("type") != "text"]
+    return blocks
 
 
 def other_models_in(request: JSONObject, settings: Iterable[JSONObject]) -> tuple[str, ...]:

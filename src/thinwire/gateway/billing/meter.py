@@ -80,8 +80,6 @@ class Meter:
 
     is_billable = False
     """The upstream may have begun work that it will charge for."""
-    was_sent = False
-    """It gave no answer, but may have had the request."""
     model = ""
     message_id: str | None = None
     stop_reason: str | None = None

@@ -19,10 +19,10 @@ _WILDCARDS: Final = re.compile(r"^(repo|project_path|system:serviceaccount):|\[.
 """With how every subject begins at GitHub, at GitLab and in Kubernetes."""
 _OPEN_TO_ALL: Final = {
     "https://token.actions.githubusercontent.com": (
-        *("repository_owner_id", "repository_owner", "repository_id", "repository", "sub"),
+        *("repository_owner_id", "repository_owner", "repository_id", "repository"),
         *("enterprise", "enterprise_id", "workflow_ref"),
     ),
-    "https://gitlab.com": ("namespace_id", "namespace_path", "project_id", "project_path", "sub"),
+    "https://gitlab.com": ("namespace_id", "namespace_path", "project_id", "project_path"),
 }
 """Where any stranger can have a branch called `main`, the claims that begin with whose it is."""
 
@@ -57,9 +57,15 @@ def check_pinned(place: tuple[str, ...], patterns: Mapping[str, Any], issuer_url
     """An issuer such as GitHub signs a token, with any audience, for anyone who asks."""
     owners = _OPEN_TO_ALL.get(issuer_url.rstrip("/"))
     for name, globs in flattened(patterns).items():
-        pinning = r"\w" if owners is None else r"^\w"
-        may_pin = name not in _EVERYONE_HAS if owners is None else name in owners
-        if may_pin and globs and all(re.search(pinning, _WILDCARDS.sub("", g)) for g in globs):
+        if globs and all(_pins(name, glob, owners) for glob in globs):
             return
     example = f'{owners[0]} = "1234"' if owners else 'groups = "search-eng"'
     raise BadSetting(place, f"it would admit strangers; pin a claim, as in {{ {example} }}")
+
+
+def _pins(name: str, glob: str, owners: tuple[str, ...] | None) -> bool:
+    if owners is None:
+        return name not in _EVERYONE_HAS and bool(re.search(r"\w", _WILDCARDS.sub("", glob)))
+    if name == "sub":  # it begins with the name of another claim
+        name, _, glob = glob.partition(":")
+    return name in (*owners, "repo") and bool(re.match(r"\w", glob))

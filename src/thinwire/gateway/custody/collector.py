@@ -29,7 +29,7 @@ from thinwire.gateway.server.refusal import Refused, ledger_is_down
 from thinwire.gateway.upstream.attempt import Answer, Unreachable
 from thinwire.gateway.upstream.outgoing import lasting_headers
 from thinwire.gateway.upstream.send import Sender
-from thinwire.ledger import LedgerUnavailable
+from thinwire.ledger import LedgerError, LedgerUnavailable
 from thinwire.ledger.records import REMEMBER_S, Hold, LedgerNote, Settlement, Share, Spend, lapse_of
 from thinwire.ledger.shelves import Shelf
 
@@ -95,7 +95,7 @@ class Collector:
             batch = OpenBatch(hold, models, admitted.key.owner, upstream, lasting_headers(admitted))
             what = f"the batch {id} of {hold.key}, on {upstream}"
             await self._bookkeeper.see_through(partial(self._shelve, id, batch), what)
-        elif meter.is_billable or (answer.status in (502, 504) if answer else meter.was_sent):
+        elif meter.is_billable or (answer and answer.status == 504):
             # It may have been made all the same, but with no id we will never see its results.
             tokens, nanousd = held.likely.tokens, held.likely.nanousd
             spend = Spend(requests=1, input_tokens=tokens, nanousd=nanousd, estimated_requests=1)
@@ -109,6 +109,8 @@ class Collector:
             if await self._shelf.refresh(_SHORTEST_GAP_S):
                 self._due_s = {id: self._due_s.get(id, 0) for id in self._shelf.seen}
                 self._faults = {id: f for id, f in self._faults.items() if id in self._due_s}
+                if ids := self._shelf.unreadable:
+                    log.warning("Only a later thinwire can settle the batch %s.", ids[0])
             for id in sorted(self._due_s, key=self._due_s.__getitem__):
                 if self._due_s[id] > time.monotonic() or len(self._running) >= _MOST_AT_ONCE:
                     break
@@ -121,7 +123,7 @@ class Collector:
 
     async def hurry(self, id: str) -> None:
         """Its results are being fetched, so its cost should be in the ledger by then."""
-        with suppress(LedgerUnavailable):
+        with suppress(LedgerError):
             if batch := await self._bookkeeper.ask(self._shelf.get, id):
                 await asyncio.wait([self._start(id, batch)], timeout=_PATIENCE_S)
 
@@ -131,6 +133,8 @@ class Collector:
             batch = await self._bookkeeper.ask(self._shelf.get, id, insist=True)
         except LedgerUnavailable:
             raise ledger_is_down("whether this batch has been charged") from None
+        except LedgerError as error:
+            raise _not_read_yet(str(error)) from None
         if running := self._running.get(id):  # it may have asked before the batch ended
             await asyncio.wait([running])
         if batch is None or await asyncio.shield(self._start(id, batch)):
@@ -138,8 +142,7 @@ class Collector:
         if id not in self._faults:
             message = f"Message Batch {id} is still processing. Cancel it, and let it end, first."
             raise Refused(400, "request", message)
-        message = "The gateway must read this batch's results before it is deleted, and can't now."
-        raise Refused(503, "upstream", message, retry=True, cause=self._faults[id])
+        raise _not_read_yet(self._faults[id])
 
     async def close(self) -> None:
         for task in (tasks := list(self._running.values())):
@@ -215,6 +218,11 @@ class Collector:
                 )
                 self._recorder.note(happening, self._watcher.current)
         await self._shelf.change(id, lambda _: None)
+
+
+def _not_read_yet(cause: str) -> Refused:
+    message = "The gateway must read this batch's results before it is deleted, and can't now."
+    return Refused(503, "upstream", message, retry=True, cause=cause)
 
 
 def _turn(id: str, keep_s: float) -> LedgerNote:

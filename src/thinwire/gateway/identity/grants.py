@@ -4,6 +4,7 @@ It depends only on the claims and the config, so every replica gives the same an
 left over from a team that someone was once in.
 """
 
+import math
 import time
 from typing import Final
 
@@ -73,6 +74,12 @@ def granted(subject: Subject, config: Config, team: str = "") -> Granted:
     settings = grant.settings_for(is_person=subject.is_person)
     key = service_key(name, settings, config, "sign-in" if subject.is_person else "token")
     return Granted(key, grant, issuer.admins is not None and not mismatches(issuer.admins, claims))
+
+
+def next_expiry_s(config: Config) -> float:
+    """Until then, `granted` gives the same answers."""
+    grants = (grant for issuer in config.issuers for grant in issuer.grants if _is_open(grant))
+    return min((each.expires.timestamp() for each in grants if each.expires), default=math.inf)
 
 
 def _name_of(issuer: Issuer, claims: Claims) -> str:

@@ -15,6 +15,7 @@ from thinwire.gateway.identity.grants import (
     Granted,
     Subject,
     granted,
+    next_expiry_s,
     subject_of,
     token_has_expired,
 )
@@ -30,12 +31,13 @@ _MOST_REMEMBERED: Final = 20_000
 
 
 class _Verified(NamedTuple):
-    """It holds for as long as that config and those signing keys do."""
+    """It holds for as long as that config, its grants and those signing keys do."""
 
     subject: Subject
     holder: Granted
     settings: Config
     key_changes: int
+    grants_last_s: float
 
 
 class Tokens:
@@ -52,7 +54,9 @@ class Tokens:
         settings, key_changes = self._watcher.current.settings, self.providers.key_changes
         if known.settings is not settings or known.key_changes != key_changes:
             return None
-        if known.subject.expires_s <= time.time():
+        if known.grants_last_s <= (now_s := time.time()):
+            return None
+        if known.subject.expires_s <= now_s:
             raise token_has_expired(known.holder.key.name)
         self.revocations.check(known.holder.key.name, known.subject)
         self._verified.move_to_end((digest, team))
@@ -61,6 +65,7 @@ class Tokens:
     async def find(self, token: str, digest: bytes, team: str) -> Granted:
         """Raises `Refused` or `LedgerUnavailable`."""
         settings, key_changes = self._watcher.current.settings, self.providers.key_changes
+        last_s = next_expiry_s(settings)
         if is_own_token(token):
             kept = subject = await self._subject_of_session(
                 token, self._verified.get((digest, team))
@@ -69,7 +74,7 @@ class Tokens:
             subject = await self.subject_of(token)
             kept = msgspec.structs.replace(subject, claims={})  # the token brings them again
         holder = await self.holder_of(subject, team)
-        self._verified[digest, team] = _Verified(kept, holder, settings, key_changes)
+        self._verified[digest, team] = _Verified(kept, holder, settings, key_changes, last_s)
         if len(self._verified) > _MOST_REMEMBERED:
             self._verified.popitem(last=False)
         return holder

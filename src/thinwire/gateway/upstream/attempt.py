@@ -106,7 +106,6 @@ async def attempt(
         has_waited = unreachable.status == 504 or meter.elapsed_s > settings.timeouts.connect_s
         unreachable.is_late = meter.is_billable and unreachable.was_sent and has_waited
         meter.is_billable &= response is not None or unreachable.is_late
-        meter.was_sent = unreachable.was_sent
         meter.stop_clock()
         raise unreachable from None
 
