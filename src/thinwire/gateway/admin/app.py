@@ -1,6 +1,5 @@
 """The admin port, and the console that people who sign in have on the public one."""
 
-from collections import defaultdict
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import TypeVar
@@ -46,13 +45,15 @@ class Admin:
         self._watcher, self._keyring, self._bookkeeper = watcher, keyring, bookkeeper
         self._recorder, self._metrics = recorder, metrics
         self._gatekeeper = Gatekeeper(watcher, keyring)
-        self._tries: defaultdict[object, Throttle] = defaultdict(lambda: Throttle(60, per_s=1))
-        """For each door, so that strangers at the console can't shut the admin port."""
+        # They are apart, so that strangers at the console can't shut the admin port.
+        self._port_tries, self._console_tries = Throttle(60, per_s=1), Throttle(60, per_s=1)
 
     async def at_port(self, arrival: Arrival, request: Request) -> Response:
         is_api = arrival.path.startswith(f"{PREFIX}/".encode())
         try:
-            viewer = await self._tried(self._gatekeeper.at_admin_port, arrival, request)
+            viewer = await self._tried(
+                self._gatekeeper.at_admin_port, self._port_tries, arrival, request
+            )
             if arrival.path not in (b"/", b"/status") and not viewer.is_admin:
                 message = f"{viewer.name} is not among the issuer's `admins`."
                 raise Refused(403, "grant", message, who=viewer.name)
@@ -67,7 +68,8 @@ class Admin:
 
     async def console(self, arrival: Arrival, request: Request) -> Response:
         try:
-            if viewer := await self._tried(self._gatekeeper.at_console, arrival, request):
+            door = self._gatekeeper.at_console
+            if viewer := await self._tried(door, self._console_tries, arrival, request):
                 response = await self._page(viewer)
             else:
                 response = RedirectResponse(
@@ -79,14 +81,18 @@ class Admin:
         return response
 
     async def _tried(
-        self, door: Callable[[Arrival, Request], Awaitable[T]], arrival: Arrival, request: Request
+        self,
+        door: Callable[[Arrival, Request], Awaitable[T]],
+        tries: Throttle,
+        arrival: Arrival,
+        request: Request,
     ) -> T:
         """An address that keeps failing waits, even if its next guess would be right."""
         if not _is_a_try(arrival):
             return await door(arrival, request)
-        self._tries[door].take(address := self._address(arrival))
+        tries.take(address := self._address(arrival))
         viewer = await door(arrival, request)
-        self._tries[door].give_back(address)
+        tries.give_back(address)
         return viewer
 
     async def _read(self, arrival: Arrival, viewer: Viewer) -> Response:

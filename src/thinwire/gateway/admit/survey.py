@@ -42,7 +42,7 @@ class Entries(msgspec.Struct):
     model: str
     other_models: tuple[str, ...]
     demand: Demand
-    affinity: Affinity
+    continues: bool
     count: int = 0
 
 
@@ -67,14 +67,16 @@ class RequestSurvey:
         self.other_models += others
         files = (*files_of(view), *(each.get("file_id") for each in settings))
         self.files.update(map(thing_name, filter(None, files)))
+        affinity = affinity_of(view)
         if prefix:
             self.other_models.append(model := str(view.raw.get("model")))
-            own = affinity_of(view)
-            self.affinity, affinity = self.affinity.joined(own), Affinity(continues=own.continues)
-            kind = Entries(model[:MAX_MODEL_LENGTH], others, demand_in_batch(view), affinity)
+            self.affinity = self.affinity.joined(affinity)
+            kind = Entries(
+                model[:MAX_MODEL_LENGTH], others, demand_in_batch(view), affinity.continues
+            )
             self.entries.setdefault(pack_any(kind), kind).count += 1
         else:
-            self.affinity = affinity = affinity_of(view)
+            self.affinity = affinity
             self.choice = self.choice and with_needs(self.choice, view)
             # Another model may count the same text otherwise, and a thread is sized by its id.
             may_reuse = view.endpoint == "messages" and not (

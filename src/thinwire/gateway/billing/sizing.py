@@ -7,6 +7,7 @@ from typing import Final
 
 import msgspec
 
+from thinwire.gateway.admit.affinity import Affinity
 from thinwire.gateway.admit.demand import LONGEST_CACHE_S, ServerTool
 from thinwire.gateway.admit.extent import Extent
 from thinwire.gateway.admit.inspection import Inspection
@@ -95,7 +96,7 @@ async def size_up_batch(
             model=kind.model,
             other_models=kind.other_models,
             demand=kind.demand,
-            affinity=kind.affinity,
+            affinity=Affinity(continues=kind.continues),
         )
         sizing = size_up(one, NOTHING_KNOWN, prices.marked_up(markup_of(kind.model)), allowances)
         each = (*msgspec.structs.astuple(sizing.worst), *msgspec.structs.astuple(sizing.likely))

@@ -65,7 +65,6 @@ class Tokens:
     async def find(self, token: str, digest: bytes, team: str) -> Granted:
         """Raises `Refused` or `LedgerUnavailable`."""
         settings, key_changes = self._watcher.current.settings, self.providers.key_changes
-        last_s = next_expiry_s(settings)
         if is_own_token(token):
             kept = subject = await self._subject_of_session(
                 token, self._verified.get((digest, team))
@@ -73,6 +72,7 @@ class Tokens:
         else:
             subject = await self.subject_of(token)
             kept = msgspec.structs.replace(subject, claims={})  # the token brings them again
+        last_s = next_expiry_s(settings)
         holder = await self.holder_of(subject, team)
         self._verified[digest, team] = _Verified(kept, holder, settings, key_changes, last_s)
         if len(self._verified) > _MOST_REMEMBERED:
