@@ -6,7 +6,8 @@ apart from spend. Each has a *lease*, which its gateway renews. If the gateway d
 *lapses*, at an estimate, and a settlement that comes late replaces that estimate. A settled
 id is remembered until the gateway confirms that it has heard so, so a retry never counts twice.
 A ledger also keeps *notes*: small facts that its gateways share for a while; *counts*: how often
-something happened on each recent day; and *shelves* of entries that last, such as stored keys.
+something happened on each recent day; *shelves* of entries that last, such as stored keys; *boards*
+of entries that can be made again, such as summaries; and the *records* of recent requests.
 
 limits.py     the kinds of limit, and how much of one a request needs
 periods.py    hours, days and months
@@ -14,6 +15,7 @@ records.py    what goes in and what comes out
 errors.py     what a ledger raises
 base.py       the `Ledger` interface
 standing.py   how full each budget is
+pacing.py     lets a report go through many rows beside requests
 shelves.py    reads and changes a shelf, and keeps a copy of it
 sqlite/       the store for one machine
 redis/        the store that replicas share

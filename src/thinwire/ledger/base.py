@@ -1,13 +1,21 @@
 """The ledger's interface, and all the logic that need not be atomic."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Final
 
 import msgspec
 
 from thinwire.ledger.limits import Cap, Claim, Shortfall, claim_of
-from thinwire.ledger.records import Balance, DailyCount, Hold, LedgerNote, Row, Settlement
+from thinwire.ledger.records import (
+    Balance,
+    DailyCount,
+    Hold,
+    LedgerNote,
+    Row,
+    Settlement,
+    StoredRecord,
+)
 
 Now = Callable[[], float]
 """Gives the seconds since the epoch."""
@@ -69,7 +77,7 @@ class Ledger(ABC):
 
     @abstractmethod
     async def rows(self, periods: Sequence[str]) -> list[Row]:
-        """What was spent in these days or hours."""
+        """What was spent in these days or hours, in no order within each."""
 
     @abstractmethod
     async def balances(self, scopes: Sequence[str], period: str) -> dict[str, Balance]:
@@ -115,6 +123,33 @@ class Ledger(ABC):
     @abstractmethod
     async def counts(self, topic: str, day: str) -> list[DailyCount]:
         """In no order. Those of a day that is over `COUNTED_DAYS` ago may be gone."""
+
+    @abstractmethod
+    async def post(self, board: str, entries: Mapping[str, bytes], keep_s: float) -> None:
+        """Set these entries at once, and keep the whole board this long. Empty ones are removed."""
+
+    @abstractmethod
+    async def posts(self, board: str, *names: str) -> dict[str, bytes]:
+        """Those of a board's entries or, with no names, all."""
+
+    @abstractmethod
+    async def add_records(self, records: Sequence[StoredRecord], keep_s: float) -> None:
+        """A repeat changes nothing."""
+
+    @abstractmethod
+    async def trim_records(self, most: int, oldest_id: str) -> int:
+        """Remove some of those up to this id, or past the `most` newest that failed or did not.
+
+        It counts them, and is to be called again until that is zero.
+        """
+
+    @abstractmethod
+    async def records(self, failed: bool, key: str | None, before: str, limit: int) -> list[bytes]:
+        """The values of those with lower ids than `before`, the newest first."""
+
+    @abstractmethod
+    async def find_record(self, id: str) -> bytes | None:
+        """By either of its ids."""
 
     @abstractmethod
     async def close(self) -> None: ...

@@ -5,7 +5,7 @@ the scope's `Balance`, and starts again with the period. One for a minute is a *
 that fills with each request and drains steadily.
 
 To add a kind, add its field to `Limits`. It is then a setting of each key and of `[total]`, and has
-its 429, its metrics and its bar on the status page. If the stores can't count its unit in its
+its 429, its metrics and its bar in the console. If the stores can't count its unit in its
 period, this module fails to import, and `_STORES_CAN_COUNT` says what to teach them.
 """
 

@@ -14,6 +14,7 @@ REMEMBER_S: Final = 7 * 86_400
 COUNTED_DAYS: Final = 31
 """How long a day's counts are kept."""
 FOR_GOOD_S: Final = 100 * 365 * 86_400
+TRIMMED_AT_ONCE: Final = 500
 _TEAM: Final = "team\t"
 
 TeamLabels = tuple[tuple[str, str], ...]
@@ -157,6 +158,18 @@ class DailyCount(NamedTuple):
     amount: int
     last_s: int
     """When it last happened."""
+
+
+class StoredRecord(NamedTuple):
+    """What is kept of a recent request. No text of it has a line break."""
+
+    id: str
+    """Ids rise with time."""
+    failed: bool
+    key: str
+    other_id: str
+    """The upstream's, if it gave one."""
+    value: bytes
 
 
 class Settlement(msgspec.Struct, frozen=True):

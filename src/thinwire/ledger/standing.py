@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from thinwire.ledger.base import Ledger
 from thinwire.ledger.limits import Cap
+from thinwire.ledger.pacing import in_turns
 from thinwire.ledger.periods import end_of, periods_of
 from thinwire.models.prices import NANOUSD
 
@@ -41,26 +42,25 @@ async def read_standing(ledger: Ledger, caps: Iterable[Cap], now_s: float) -> li
     """Rates are left out."""
     caps, budgets = [cap for cap in caps if not cap.is_rate], []
     for period in sorted({cap.period for cap in caps}):
-        chosen = [cap for cap in caps if cap.period == period]
-        scopes, current = [cap.scope for cap in chosen], getattr(periods_of(now_s), period)
-        balances, raises = (
-            await ledger.balances(scopes, current),
-            await ledger.raises(scopes, current),
-        )
-        for cap in chosen:
-            scale, raised = (NANOUSD, raises[cap.scope]) if cap.unit == "usd" else (1, 0)
-            used, held = balances[cap.scope].used_and_held(cap.counter)
-            budget = Budget(
-                key=cap.scope,
-                name=cap.name,
-                limit=(cap.limit + raised) / scale,
-                used=used / scale,
-                held=held / scale,
-                unit=cap.unit,
-                raised=raised / scale,
-                enforce=cap.enforce,
-                period=current,
-                resets_s=end_of(period, now_s),
-            )
-            budgets.append(budget)
+        current, resets_s = getattr(periods_of(now_s), period), end_of(period, now_s)
+        async for chosen in in_turns(cap for cap in caps if cap.period == period):
+            scopes = [cap.scope for cap in chosen]
+            balances = await ledger.balances(scopes, current)
+            raises = await ledger.raises(scopes, current)
+            for cap in chosen:
+                scale, raised = (NANOUSD, raises[cap.scope]) if cap.unit == "usd" else (1, 0)
+                used, held = balances[cap.scope].used_and_held(cap.counter)
+                budget = Budget(
+                    key=cap.scope,
+                    name=cap.name,
+                    limit=(cap.limit + raised) / scale,
+                    used=used / scale,
+                    held=held / scale,
+                    unit=cap.unit,
+                    raised=raised / scale,
+                    enforce=cap.enforce,
+                    period=current,
+                    resets_s=resets_s,
+                )
+                budgets.append(budget)
     return budgets

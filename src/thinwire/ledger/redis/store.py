@@ -1,8 +1,7 @@
 """The `Ledger` on Redis."""
 
 import secrets
-from collections import Counter, defaultdict
-from collections.abc import Awaitable, Sequence
+from collections.abc import Awaitable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Final
 
@@ -16,17 +15,18 @@ from thinwire.ledger.records import (
     COUNTED_DAYS,
     FORMAT_VERSION,
     REMEMBER_S,
+    TRIMMED_AT_ONCE,
     Balance,
     DailyCount,
     Hold,
     LedgerNote,
     Row,
     Settlement,
-    Spend,
-    TeamLabels,
+    StoredRecord,
     lapse_of,
 )
 from thinwire.ledger.redis.connection import RedisLink
+from thinwire.ledger.redis.usage import read_counts, read_rows
 
 PREFIX: Final = f"{{thinwire}}:v{FORMAT_VERSION}:"
 _NOTE: Final = f"{PREFIX}note:"
@@ -40,6 +40,8 @@ _SCRIPTS: Final = (
     "remember",
     "count",
     "swap",
+    "post",
+    "records",
 )
 _encode: Final = msgspec.json.Encoder().encode
 
@@ -56,17 +58,10 @@ _KEYS: Final = _keys(PREFIX)
 _KEYS_OF_OLD_HOLDS: Final = _keys(format_1.REDIS_PREFIX)
 
 
-class _Place(msgspec.Struct, frozen=True, order=True):
-    """Names a row of a usage hash."""
-
-    key: str
-    model: str
-    upstream: str = ""
-    team: str = ""
-    labels: TeamLabels = ()
-
-
-_decode_place: Final = msgspec.json.Decoder(_Place).decode
+_RECORDS, _OTHER_IDS, _BY_KEY, _SERVED, _FAILED = _KEYS_OF_RECORDS = [
+    f"{PREFIX}records{name}" for name in ("", ":other-ids", ":by-key", ":served", ":failed")
+]
+_BOARD: Final = f"{PREFIX}board:"
 
 
 def _lua(name: str) -> str:
@@ -102,24 +97,7 @@ class RedisLedger(Ledger):
         await self._take(hold, claims=(), lease_s=lease_s, started_s=hold.started_s)
 
     async def rows(self, periods: Sequence[str]) -> list[Row]:
-        """History in format 1 is read where it lies, and added to ours."""
-        rows = []
-        for period in periods:
-            ours = await self._link.ask(self._redis.hgetall, f"{PREFIX}usage:{period}")
-            old = await self._link.ask(
-                self._redis.hgetall, f"{format_1.REDIS_PREFIX}usage:{period}"
-            )
-            spends: defaultdict[_Place, Counter[str]] = defaultdict(Counter)
-            for field, stored in ours.items():
-                column, place = field.split(b" ", 1)
-                spends[_decode_place(place)][column.decode()] += int(stored)
-            for key, model, name, amount in format_1.decode_redis_usage(old):
-                spends[_Place(key, model)][name] += amount
-            rows += [
-                Row(period, at.key, at.model, Spend(**spend), at.upstream, at.team, at.labels)
-                for at, spend in sorted(spends.items())
-            ]
-        return rows
+        return [row for each in periods for row in await read_rows(self._link, PREFIX, each)]
 
     async def balances(self, scopes: Sequence[str], period: str) -> dict[str, Balance]:
         stored = await self._run("balances", _KEYS, scopes=scopes, period=period) if scopes else []
@@ -179,13 +157,50 @@ class RedisLedger(Ledger):
         await self._run("count", keys, number=number, counts=entries, keep_s=COUNTED_DAYS * 86_400)
 
     async def counts(self, topic: str, day: str) -> list[DailyCount]:
-        stored = await self._link.ask(self._redis.hgetall, _counts_key(topic, day))
-        fields = ((*field.split(b" ", 1), value) for field, value in stored.items())
-        return [
-            DailyCount(topic, day, name.decode(), int(value), int(stored[b"last_s " + name]))
-            for part, name, value in fields
-            if part == b"amount"
-        ]
+        return await read_counts(self._link, _counts_key(topic, day), topic, day)
+
+    async def post(self, board: str, entries: Mapping[str, bytes], keep_s: float) -> None:
+        pairs = (part for name, value in entries.items() for part in (name.encode(), value))
+        await self._run(
+            "post", [*_KEYS, _BOARD + board], *pairs, keep_ms=str(_milliseconds(keep_s))
+        )
+
+    async def posts(self, board: str, *names: str) -> dict[str, bytes]:
+        if not names:
+            found = await self._link.ask(self._redis.hgetall, _BOARD + board)
+            return {name.decode(): value for name, value in found.items()}
+        values = await self._link.ask(self._redis.hmget, _BOARD + board, names)
+        return {name: value for name, value in zip(names, values, strict=True) if value}
+
+    async def add_records(self, records: Sequence[StoredRecord], keep_s: float) -> None:
+        stored = (
+            f"{each.failed:d}\n{each.id}\n{_by_key(each.failed, each.key)}{each.id}\n"
+            f"{each.other_id}\n".encode()
+            + each.value
+            for each in records
+        )
+        keep_ms = str(_milliseconds(keep_s))
+        await self._run("records", [*_KEYS, *_KEYS_OF_RECORDS], *stored, keep_ms=keep_ms)
+
+    async def trim_records(self, most: int, oldest_id: str) -> int:
+        args = {"most": most, "oldest_id": oldest_id, "limit": TRIMMED_AT_ONCE}
+        return int(await self._run("records", [*_KEYS, *_KEYS_OF_RECORDS], **args))
+
+    async def records(self, failed: bool, key: str | None, before: str, limit: int) -> list[bytes]:
+        ids, start = (
+            (_FAILED if failed else _SERVED, "") if key is None else (_BY_KEY, _by_key(failed, key))
+        )
+        span = f"({start}{before}", f"[{start}"
+        found = await self._link.ask(self._redis.zrevrangebylex, ids, *span, 0, limit)
+        return await self._values_of([each.removeprefix(start.encode()) for each in found])
+
+    async def find_record(self, id: str) -> bytes | None:
+        ours = await self._link.ask(self._redis.hget, _OTHER_IDS, id)
+        return next(iter(await self._values_of([ours or id.encode()])), None)
+
+    async def _values_of(self, ids: list[bytes]) -> list[bytes]:
+        found = await self._link.ask(self._redis.hmget, _RECORDS, ids) if ids else []
+        return [stored.rpartition(b"\n")[2] for stored in found if stored]
 
     async def close(self) -> None:
         await self._link.close()
@@ -242,6 +257,10 @@ class RedisLedger(Ledger):
         if self._clock:
             args["now_s"] = self._clock()
         return self._link.ask(self._scripts[script], keys, [_encode(args), *more])
+
+
+def _by_key(failed: bool, key: str) -> str:
+    return f"{failed:d}{_encode(key).decode()}"
 
 
 def _counts_key(topic: str, day: str) -> str:

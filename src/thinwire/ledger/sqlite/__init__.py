@@ -4,4 +4,5 @@ guard.py      notices when the file is deleted, replaced or damaged
 schema.sql    the tables
 database.py   opens and upgrades the file, and runs transactions without blocking the event loop
 store.py      the `Ledger`
+recent.py     its boards and records
 """

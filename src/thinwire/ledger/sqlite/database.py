@@ -3,7 +3,8 @@
 Statements take microseconds, so they run inline: a thread would cost more in hand-overs of the
 interpreter lock. The two slow things are kept off the loop. A lock that another process has is
 waited for by sleeping, and checkpoints, which sync the disk, run in a thread. Work that arrives
-together shares one transaction, and nobody is answered before it has committed.
+together shares one transaction, and nobody is answered before it has committed. A
+report's long query is the third slow thing: it gets a thread and a connection of its own.
 """
 
 import asyncio
@@ -12,6 +13,7 @@ import shutil
 import sqlite3
 import time
 from collections.abc import Callable
+from contextlib import closing
 from pathlib import Path
 from typing import Any, Final, TypeVar
 
@@ -22,7 +24,7 @@ from thinwire.ledger.sqlite.guard import FileGuard, is_damage
 T = TypeVar("T")
 
 _APPLICATION_ID: Final = int.from_bytes(b"thnw")
-_NEWEST_TABLE: Final = "shelves"
+_NEWEST_TABLE: Final = "records"
 _LOCK_PATIENCE_S: Final = 2.0
 _MOST_LOG_BYTES: Final = 4 * 1024 * 1024
 _LEAST_LOG_BYTES: Final = 64 * 1024
@@ -92,6 +94,25 @@ class Database:
         if self._worker is None:
             self._worker = loop.create_task(self._work())
         return future
+
+    async def read(self, query: str, *values: object) -> str:
+        """For a long query that gives one JSON text, and so needs no interpreter until it ends."""
+
+        def first_of(db: sqlite3.Connection) -> str:
+            return str(db.execute(query, values).fetchone()[0])
+
+        def apart() -> str:
+            uri = f"{Path(self._path).absolute().as_uri()}?mode=ro"
+            with closing(sqlite3.connect(uri, uri=True, timeout=_LOCK_PATIENCE_S)) as db:
+                return first_of(db)
+
+        if self._guard is None:
+            return await self.run(first_of)
+        await self._guard.check()
+        try:
+            return await asyncio.to_thread(apart)
+        except sqlite3.Error as error:
+            raise LedgerUnavailable(f"The ledger failed: {error}.") from None
 
     async def close(self) -> None:
         if self._worker:

@@ -44,6 +44,17 @@ CREATE TABLE IF NOT EXISTS counts (
 -- The entries of each `Shelf`.
 CREATE TABLE IF NOT EXISTS shelves (shelf TEXT, name TEXT, value TEXT, PRIMARY KEY (shelf, name)) WITHOUT ROWID;
 
+-- Each board, which is forgotten at `due_s`, and its entries. These may be large, so they have row ids.
+CREATE TABLE IF NOT EXISTS boards (board TEXT PRIMARY KEY, due_s REAL) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS posts (board TEXT, name TEXT, value BLOB, PRIMARY KEY (board, name));
+
+-- Each `StoredRecord`.
+CREATE TABLE IF NOT EXISTS records (
+    id TEXT, failed INTEGER, key TEXT, other_id TEXT, value BLOB, UNIQUE (failed, id)
+);
+CREATE INDEX IF NOT EXISTS records_by_key ON records (key, failed, id);
+CREATE INDEX IF NOT EXISTS records_by_other_id ON records (other_id);
+
 -- One row, by which guard.py tells this file from another ledger, and from an older copy.
 CREATE TABLE IF NOT EXISTS identity (id TEXT, checkpoints INTEGER);
 INSERT INTO identity SELECT hex(randomblob(8)), 0 WHERE NOT EXISTS (SELECT 1 FROM identity);

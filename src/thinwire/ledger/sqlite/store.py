@@ -2,8 +2,8 @@
 
 import math
 import time
-from collections.abc import Sequence
-from functools import cache
+from collections.abc import Mapping, Sequence
+from functools import cache, lru_cache
 from sqlite3 import Connection
 from typing import Final
 
@@ -12,6 +12,7 @@ import msgspec
 from thinwire.ledger import format_1
 from thinwire.ledger.base import LAPSE_BATCH, Ledger, Now, Readings
 from thinwire.ledger.limits import Claim
+from thinwire.ledger.pacing import in_turns
 from thinwire.ledger.periods import periods_of
 from thinwire.ledger.records import (
     COUNTED_DAYS,
@@ -25,22 +26,29 @@ from thinwire.ledger.records import (
     Settlement,
     Share,
     Spend,
+    StoredRecord,
     TeamLabels,
     lapse_of,
 )
+from thinwire.ledger.sqlite import recent
 from thinwire.ledger.sqlite.database import Database
 
 _encode: Final = msgspec.json.Encoder().encode
 _decode_current_hold: Final = msgspec.json.Decoder(Hold).decode
 _decode_payer: Final = msgspec.json.Decoder(tuple[str, TeamLabels]).decode
+_decode_usage: Final = msgspec.json.Decoder(list[tuple[str, str, str, Spend]]).decode
+_decode_counts: Final = msgspec.json.Decoder(list[DailyCount]).decode
 
 _IN_LIST: Final = "IN (SELECT value FROM json_each(?))"
 _BALANCE_COLUMNS: Final = ", ".join(Balance._fields)
 _SPEND_COLUMNS: Final = ", ".join(Spend._fields)
 _READ_BALANCE: Final = f"SELECT {_BALANCE_COLUMNS} FROM meters WHERE period = ? AND scope = ?"
-_READ_USAGE: Final = f"SELECT key, model, {_SPEND_COLUMNS} FROM usage WHERE period = ?"
-_READ_UPSTREAMS: Final = f"""SELECT period, key, model, {_SPEND_COLUMNS} FROM usage
-    WHERE period > ?1 || ' ' AND period < ?1 || '!'"""
+_READ_BALANCES: Final = f"""SELECT scope, {_BALANCE_COLUMNS} FROM meters
+    WHERE period = ? AND scope {_IN_LIST}"""
+# The period's own rows, and those of its upstreams and teams.
+_READ_USAGE: Final = f"""SELECT json_group_array(
+    json_array(period, key, model, json_array({_SPEND_COLUMNS}))
+) FROM usage WHERE period >= ?1 AND period < ?1 || '!'"""
 # A bucket's level at the time ?1, after what has drained since it was written.
 _LEVEL: Final = "max(level - max(?1 - updated_s, 0) * per_minute / 60, 0)"
 _READ_BUCKET: Final = f"SELECT {_LEVEL} FROM buckets WHERE scope = ?2 AND unit = ?3"
@@ -59,7 +67,8 @@ _FORGET_NOTES: Final = """DELETE FROM notes
 _ADD_COUNT: Final = """INSERT INTO counts (topic, day, name, amount, last_s) VALUES (?, ?, ?, ?, ?)
     ON CONFLICT DO UPDATE
     SET amount = amount + excluded.amount, last_s = max(last_s, excluded.last_s)"""
-_READ_COUNTS: Final = "SELECT name, amount, last_s FROM counts WHERE day = ? AND topic = ?"
+_READ_COUNTS: Final = """SELECT json_group_array(json_array(topic, day, name, amount, last_s))
+    FROM counts WHERE day = ? AND topic = ?"""
 _FORGET_COUNTS: Final = """DELETE FROM counts
     WHERE (day, topic, name) IN (SELECT day, topic, name FROM counts WHERE day < ? LIMIT 1000)"""
 _COUNTED_S: Final = COUNTED_DAYS * 86_400
@@ -111,18 +120,22 @@ class SQLiteLedger(Ledger):
     async def rows(self, periods: Sequence[str]) -> list[Row]:
         rows = []
         for period in periods:  # one at a time, so that a long history never holds up requests
-            rows += await self._database.run(_rows, period)
+            rows += await _rows(period, await self._database.read(_READ_USAGE, period))
         return rows
 
     async def balances(self, scopes: Sequence[str], period: str) -> dict[str, Balance]:
-        return await self._database.run(lambda db: {s: _balance(db, period, s) for s in scopes})
+        values = period, _encode(scopes).decode()
+        found = await self._database.run(lambda db: db.execute(_READ_BALANCES, values).fetchall())
+        return dict.fromkeys(scopes, Balance()) | {row[0]: Balance(*row[1:]) for row in found}
 
     async def raise_budgets(self, scope: str, periods: Sequence[str], nanousd: int) -> None:
         rows = [(nanousd, period, scope) for period in periods]
         await self._database.run(Connection.executemany, _ADD_TO_RAISE, rows)
 
     async def raises(self, scopes: Sequence[str], period: str) -> dict[str, int]:
-        return await self._database.run(lambda db: {s: _raised(db, period, s) for s in scopes})
+        query = "SELECT scope, nanousd FROM raises WHERE period = ?"
+        found = await self._database.run(lambda db: dict(db.execute(query, (period,))))
+        return {scope: found.get(scope, 0) for scope in scopes}
 
     async def remember(self, notes: Sequence[LedgerNote]) -> None:
         await self._database.run(_remember, notes, self._now())
@@ -148,10 +161,25 @@ class SQLiteLedger(Ledger):
         await self._database.run(_add_counts, writer, number, counts, self._now())
 
     async def counts(self, topic: str, day: str) -> list[DailyCount]:
-        found = await self._database.run(
-            lambda db: db.execute(_READ_COUNTS, (day, topic)).fetchall()
-        )
-        return [DailyCount(topic, day, *row) for row in found]
+        return _decode_counts(await self._database.read(_READ_COUNTS, day, topic))
+
+    async def post(self, board: str, entries: Mapping[str, bytes], keep_s: float) -> None:
+        await self._database.run(recent.post, board, entries, self._now() + keep_s)
+
+    async def posts(self, board: str, *names: str) -> dict[str, bytes]:
+        return await self._database.run(recent.posts, board, names, self._now())
+
+    async def add_records(self, records: Sequence[StoredRecord], keep_s: float) -> None:
+        await self._database.run(recent.add_records, records)
+
+    async def trim_records(self, most: int, oldest_id: str) -> int:
+        return await self._database.run(recent.trim_records, most, oldest_id)
+
+    async def records(self, failed: bool, key: str | None, before: str, limit: int) -> list[bytes]:
+        return await self._database.run(recent.records, failed, key, before, limit)
+
+    async def find_record(self, id: str) -> bytes | None:
+        return await self._database.run(recent.find_record, id)
 
     async def close(self) -> None:
         await self._database.close()
@@ -210,19 +238,29 @@ def _add_counts(
         db.executemany(_ADD_COUNT, counts)
 
 
-def _rows(db: Connection, period: str) -> list[Row]:
-    rest = {
-        (key, model): Spend(*spend) for key, model, *spend in db.execute(_READ_USAGE, (period,))
-    }
-    rows = []
-    for place, key, model, *amounts in db.execute(_READ_UPSTREAMS, (period,)):
-        upstream, _, payer = place.partition(" ")[2].partition("\t")
-        team, labels = _decode_payer(payer) if payer else ("", ())
-        rows.append(row := Row(period, key, model, Spend(*amounts), upstream, team, labels))
-        rest[key, model] = rest.get((key, model), Spend()).minus(row.spend)
-    split = {(row.key, row.model) for row in rows}
-    unplaced = (pair for pair in rest.items() if any(pair[1]) or pair[0] not in split)
-    return [Row(period, *names, spend) for names, spend in unplaced] + rows
+async def _rows(period: str, stored: str) -> list[Row]:
+    """A period's own row has the sum. What its upstreams' rows leave of that has no upstream."""
+    rest, placed, rows = dict[tuple[str, str], Spend](), dict[tuple[str, str], Spend](), list[Row]()
+    async for some in in_turns(_decode_usage(stored)):
+        for place, key, model, spend in some:
+            if place == period:
+                rest[key, model] = spend
+            else:
+                rows.append(Row(period, key, model, spend, *_upstream_and_payer(place)))
+                before = placed.get((key, model))
+                placed[key, model] = before.plus(spend) if before else spend
+    unplaced = [
+        Row(period, *names, spend.minus(placed.get(names, Spend())))
+        for names, spend in rest.items()
+        if spend != placed.get(names)
+    ]
+    return unplaced + rows
+
+
+@lru_cache(maxsize=1024)
+def _upstream_and_payer(place: str) -> tuple[str, str, TeamLabels]:
+    upstream, _, payer = place.partition(" ")[2].partition("\t")
+    return upstream, *(_decode_payer(payer) if payer else ("", ()))
 
 
 def _reserve(
@@ -337,6 +375,7 @@ def _maintain(
     db.execute(f"DELETE FROM holds WHERE state = 'settled' AND id {_IN_LIST}", forgotten)
     db.execute("DELETE FROM holds WHERE state != 'open' AND due_s <= ?", (now_s,))
     db.execute(_FORGET_NOTES, (now_s,))
+    recent.forget_boards(db, now_s)
     db.execute(_FORGET_COUNTS, (periods_of(now_s - _COUNTED_S).day,))
     query = "SELECT hold, due_s FROM holds WHERE state = 'open' AND due_s <= ? LIMIT ?"
     dead = db.execute(query, (now_s, LAPSE_BATCH))
