@@ -16,6 +16,7 @@ bounds.py        how large a request the checker takes on
 wording.py       how a finding names things without quoting a prompt
 schemas/         JSON Schema: tools' inputs, and the strict subset
 cache/           the prompt cache: what a request caches, and why one missed
+waste/           what missed caches cost, from the usage of real replies
 """
 
 from thinwire.contract.checker import check

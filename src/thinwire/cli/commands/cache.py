@@ -1,15 +1,16 @@
 """`thinwire cache`: says why the prompt cache missed."""
 
+from pathlib import Path
 from typing import Annotated
 
-import msgspec
 import typer
 
-from thinwire.cli.input.cache_pairs import pair_of_files, pairs_in_log
+from thinwire.cli.input.cache_pairs import pair_of_files, pairs_in_log, prices_in
 from thinwire.cli.input.options import AsJson
 from thinwire.cli.input.passages import InputFile
-from thinwire.cli.output.terminal import EXIT_FAILED, EXIT_USAGE, counted, print_json, remark, show
-from thinwire.contract.cache.explain import Explanation
+from thinwire.cli.output.cache import as_record, print_pair, print_savings
+from thinwire.cli.output.terminal import EXIT_FAILED, EXIT_USAGE, counted, print_json, remark
+from thinwire.contract.waste.savings import Saving
 
 app = typer.Typer(help="Find out why the prompt cache missed.", no_args_is_help=True)
 
@@ -18,33 +19,29 @@ app = typer.Typer(help="Find out why the prompt cache missed.", no_args_is_help=
 def explain(
     first: Annotated[str, typer.Argument(metavar="A", help="A request, or a JSON Lines log.")],
     second: Annotated[str | None, typer.Argument(metavar="[B]", help="A later request.")] = None,
+    config: Annotated[
+        Path | None, typer.Option("--config", "-c", help="A gateway's config, for its `[prices]`.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Say where B stops matching what A cached, and what that costs. Exits 1 on a break."""
-    unreadable = 0
+    prices, savings, unreadable = prices_in(config), list[Saving](), 0
     if second:
-        pairs = [pair_of_files(first, second)]
+        pairs = [pair_of_files(first, second, prices)]
     else:
         with InputFile(first) as file:
-            pairs, unreadable = list(pairs_in_log(file)), file.unreadable
+            (pairs, savings), unreadable = pairs_in_log(file, prices), file.unreadable
     if as_json:
-        print_json([{"earlier": a, "later": b, **msgspec.structs.asdict(e)} for a, b, e in pairs])
-    for pair in () if as_json else pairs:
-        if second or pair.found.verdict != "hit":
-            _show(*pair)
-    breaks = sum(found.verdict == "break" for *_, found in pairs)
+        print_json(list(map(as_record, pairs)))
+    else:
+        for pair in pairs:
+            if second or (pair.key is None and pair.found.verdict != "hit"):
+                print_pair(pair)
+        print_savings(savings, pairs)
+    breaks = sum(pair.found.verdict == "break" for pair in pairs)
     if not second:
-        lost = sum(found.lost_usd for *_, found in pairs)
+        lost = sum(pair.found.lost_usd for pair in pairs)
         remark(
             f"{counted(len(pairs), 'pair')}, {counted(breaks, 'break')}, about ${lost:.4f} lost."
         )
     raise typer.Exit(EXIT_USAGE if unreadable else EXIT_FAILED if breaks else 0)
-
-
-def _show(earlier: str, later: str, found: Explanation) -> None:
-    show(f"{found.verdict}: {found.cause}")
-    show(f"  at {found.path + ', ' if found.path else ''}{later} after {earlier}")
-    if found.help:
-        show(f"  help: {found.help}")
-    lost = f"{found.lost_tokens:,} tokens lost (${found.lost_usd:.4f} a request)"
-    show(f"  estimate: {found.read_tokens:,} tokens read, {lost}")

@@ -1,7 +1,9 @@
-"""Reads the pairs of requests that `thinwire cache explain` compares: two files, or a log."""
+"""Reads the requests that `thinwire cache explain` compares: two files, or a log."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections import Counter
+from pathlib import Path
+
+import msgspec
 
 from thinwire.cli.input.entries import Entry
 from thinwire.cli.input.passages import InputFile
@@ -10,31 +12,69 @@ from thinwire.cli.input.text import InputError
 from thinwire.contract.bounds import MAX_NESTING, nests_deeper
 from thinwire.contract.cache.explain import Explanation, History, explain
 from thinwire.contract.cache.prompt import Prompt, read_prompt
+from thinwire.contract.waste.logged import Logged
+from thinwire.contract.waste.pairs import CachePair, explained
+from thinwire.contract.waste.replay import has_usage, replay, replayed
+from thinwire.contract.waste.savings import Saving
+from thinwire.models.prices import PriceList, default_prices
 
 
-class CachePair(NamedTuple):
-    """Where two requests are, and how much the later one reads of what the earlier one cached."""
+def prices_in(config: Path | None) -> PriceList:
+    if config is None:
+        return default_prices()
+    from thinwire.gateway.config.file import load_config
 
-    earlier: str
-    later: str
-    found: Explanation
+    settings = load_config(config)
+    return PriceList(settings.prices, settings.fallback_price)
 
 
-def pair_of_files(first: str, second: str) -> CachePair:
+def pair_of_files(first: str, second: str, prices: PriceList) -> CachePair:
     a, b = read_request(first), read_request(second)
-    return CachePair(a.name, b.name, explain(_prompt(a), _prompt(b)))
+    return CachePair(a.name, b.name, explain(_prompt(a), _prompt(b), prices))
 
 
-def pairs_in_log(file: InputFile) -> Iterator[CachePair]:
+def pairs_in_log(file: InputFile, prices: PriceList) -> tuple[list[CachePair], list[Saving]]:
     """Each request with the earlier one whose cached prefix it should have read."""
-    history, count = History(), 0
+    history, predicted, lines = History(prices), list[CachePair](), list[Logged]()
+    details, places = dict[str, Explanation](), Counter[str]()
     for entry in file:
-        if entry.endpoint != "count_tokens":
-            count += 1
-            if found := history.add(entry.place, _prompt(entry)):
-                yield CachePair(found[0], entry.place, found[1])
-    if count < 2:
-        raise InputError(file.name, "give a log of two or more requests, or a second file")
+        if entry.endpoint == "count_tokens" or (entry.audit and not _is_a_message(entry)):
+            continue
+        places[entry.place] += 1  # one line may hold a list of them
+        found = history.add(entry.place, _prompt(entry))
+        if entry.audit and has_usage(entry.audit):
+            name = entry.place + f"#{places[entry.place]}" * (places[entry.place] > 1)
+            lines.append(_replayed(name, entry, prices))
+            details |= {name: found[1]} if found else {}
+        elif found:
+            predicted.append(CachePair(found[0], entry.place, found[1]))
+    if places.total() < 2:
+        remedy = "give a log of two or more requests, or a second file"
+        if file.skipped:
+            remedy += ". An audit log has requests only for keys with `capture = true`"
+            remedy += "; `thinwire savings` needs none"
+        raise InputError(file.name, remedy)
+    savings, requests = replay(lines)
+    measured = [
+        CachePair(earlier, now.name, explained(now, waste, details.get(now.name)), now.key, waste)
+        for now, earlier, waste in requests
+        if earlier or waste
+    ]
+    return predicted + measured, savings
+
+
+def _is_a_message(entry: Entry) -> bool:
+    """A gateway logs batches, chat completions and what it refused as well."""
+    audit = entry.audit or {}
+    return (audit.get("endpoint", "messages"), audit.get("status", 200)) == ("messages", 200)
+
+
+def _replayed(name: str, entry: Entry, prices: PriceList) -> Logged:
+    try:
+        return replayed(name, entry.audit or {}, prices)
+    except (msgspec.ValidationError, OverflowError, ValueError) as error:
+        problem = f"this audit line has been changed, or a later thinwire wrote it ({error})"
+        raise InputError(entry.name, problem, entry.line) from None
 
 
 def _prompt(entry: Entry) -> Prompt:

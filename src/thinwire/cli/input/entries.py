@@ -22,8 +22,13 @@ class Entry:
     api_version: str | None = None
     betas: tuple[str, ...] | None = None
     custom_id: str | None = None
-    captured: bool = False
-    """It is from the gateway's audit log, so parts of it may have been redacted."""
+    audit: dict[str, Any] | None = None
+    """The line of the gateway's audit log that it is from."""
+
+    @property
+    def captured(self) -> bool:
+        """If so, parts of it may have been redacted."""
+        return self.audit is not None
 
     @property
     def place(self) -> str:
@@ -50,7 +55,7 @@ def unwrap(entry: Entry) -> Iterator[Entry]:
                 endpoint="count_tokens" if audit.get("endpoint") == "count_tokens" else "messages",
                 api_version=version if isinstance(version, str) else None,
                 betas=split_betas(betas) if isinstance(betas, str) else None,
-                captured=True,
+                audit=audit,
             )
         case {"audit_version": 1}:
             pass

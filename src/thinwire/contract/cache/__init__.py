@@ -1,4 +1,4 @@
-"""The prompt cache's rules, for `thinwire cache explain` and for the simulator.
+"""The prompt cache's rules, for `thinwire cache explain`, `waste/` and the simulator.
 
 prompt.py   reads a request as the cache does: a row of parts, each keyed by all that precedes it
 sizes.py    estimates the tokens of a tool or a content block

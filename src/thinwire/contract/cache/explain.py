@@ -12,7 +12,7 @@ from thinwire.contract.cache.prompt import TTL_S, Part, Prompt
 from thinwire.contract.cache.store import LOOKBACK_BLOCKS, PromptCache
 from thinwire.contract.view import pack_any
 from thinwire.contract.wording import shown
-from thinwire.models.prices import default_prices
+from thinwire.models.prices import PriceList, default_prices
 
 _CLOCK: Final = re.compile(r"\d{4}-\d\d-\d\d|\d\d?:\d\d|\b1\d{9}")
 _RANDOM_ID: Final = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}|[0-9a-f]{16}")
@@ -33,11 +33,11 @@ class Explanation(msgspec.Struct, frozen=True):
     lost_usd: float
 
 
-def explain(earlier: Prompt, later: Prompt) -> Explanation:
+def explain(earlier: Prompt, later: Prompt, prices: PriceList | None = None) -> Explanation:
     """It assumes that `later` is sent in the same workspace, before the entry expires."""
-    shared = _shared_parts(earlier, later)
+    shared, prices = _shared_parts(earlier, later), prices or default_prices()
     if not earlier.stored:
-        return _never_cached(earlier, later, shared)
+        return _never_cached(earlier, later, shared, prices)
     cache = PromptCache()
     cache.store(earlier, cache.look_up(earlier, 0), 0)
     use, end = cache.look_up(later, 0), earlier.stored[-1]
@@ -54,14 +54,16 @@ def explain(earlier: Prompt, later: Prompt) -> Explanation:
         path, help = earlier.parts[end].path, "a read needs a marker too: keep it, or move it later"
         cause = "the later request has no cache marker here or after"
     lost = earlier.parts[end].prefix_tokens - use.read_tokens
-    return Explanation("break", path, cause, help, use.read_tokens, lost, _lost_usd(later, lost))
+    return Explanation(
+        "break", path, cause, help, use.read_tokens, lost, _lost_usd(later, lost, prices)
+    )
 
 
 def _shared_parts(earlier: Prompt, later: Prompt) -> int:
     return sum(a.key == b.key for a, b in zip(earlier.parts, later.parts, strict=False))
 
 
-def _never_cached(earlier: Prompt, later: Prompt, shared: int) -> Explanation:
+def _never_cached(earlier: Prompt, later: Prompt, shared: int, prices: PriceList) -> Explanation:
     common = earlier.parts[shared - 1].prefix_tokens if shared else 0
     lost = common if common >= earlier.minimum_tokens else 0
     path, cause = "", "nothing was cached: the earlier request has no cache marker"
@@ -73,19 +75,18 @@ def _never_cached(earlier: Prompt, later: Prompt, shared: int) -> Explanation:
             f"nothing was cached: the prefix is about {last.prefix_tokens:,} tokens, below the "
             f"minimum of {earlier.minimum_tokens:,} for {shown(earlier.model)}"
         )
-    return Explanation("uncached", path, cause, help, 0, lost, _lost_usd(later, lost))
+    return Explanation("uncached", path, cause, help, 0, lost, _lost_usd(later, lost, prices))
 
 
-def _lost_usd(prompt: Prompt, tokens: int) -> float:
+def _lost_usd(prompt: Prompt, tokens: int, prices: PriceList) -> float:
     """What the tokens cost as they are now sent, less what they would as a read."""
     usage: dict[str, Any] = {"input_tokens": tokens}
     if prompt.stored:
         is_long = prompt.parts[prompt.stored[-1]].ttl_s == TTL_S["1h"]
         split = {"ephemeral_1h_input_tokens": tokens * is_long}
         usage = {"cache_creation_input_tokens": tokens, "cache_creation": split}
-    cost = default_prices().cost
-    as_read = cost(prompt.model, {"cache_read_input_tokens": tokens})
-    return round(cost(prompt.model, usage).usd - as_read.usd, 6)
+    as_read = prices.cost(prompt.model, {"cache_read_input_tokens": tokens})
+    return round(prices.cost(prompt.model, usage).usd - as_read.usd, 6)
 
 
 def _difference(earlier: Prompt, later: Prompt, index: int) -> tuple[str, str, str]:
@@ -148,10 +149,12 @@ def _opening(prompt: Prompt) -> Part | None:
 class History:
     """Explains each request of a log against the earlier one that it should have read from.
 
-    That is the latest of its own conversation or, for a new one, the one most like it.
+    That is the latest of its own conversation or, for a new one, the one most like it. This
+    predicts from the requests alone. Where their usage is known, `contract/waste` decides.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, prices: PriceList) -> None:
+        self._prices = prices
         self._latest: OrderedDict[bytes, tuple[str, Prompt]] = OrderedDict()
 
     def add(self, place: str, prompt: Prompt) -> tuple[str, Explanation] | None:
@@ -168,4 +171,4 @@ class History:
         self._latest[conversation] = place, prompt
         if len(self._latest) > _REMEMBERED:
             self._latest.popitem(last=False)
-        return found and (found[0], explain(found[1], prompt))
+        return found and (found[0], explain(found[1], prompt, self._prices))

@@ -26,10 +26,10 @@ LOWEST_MINIMUM_TOKENS: Final = 512
 """Stands in for the minimum of a model that the catalogue has none for."""
 ATTRIBUTION: Final = "x-anthropic-billing-header:"
 """Begins a block of Claude Code's that may vary. The API strips it if it is first in `system`."""
+UNMARKABLE: Final = ("thinking", "redacted_thinking")
 
 _AS_WRITTEN: Final = frozenset({"input_schema", "input_examples", "input", "schema"})
 _DEFAULTS: Final = {"is_error": False, "caller": {"type": "direct"}, "type": "custom"}
-_UNMARKABLE: Final = ("thinking", "redacted_thinking")
 
 
 class Part(msgspec.Struct, frozen=True):
@@ -69,9 +69,7 @@ class Prompt(msgspec.Struct, frozen=True):
 
 def read_prompt(request: JSONObject) -> Prompt:
     """Whatever has the wrong shape is skipped: finding it is the checker's job."""
-    name = str(request.get("model"))
-    model = find_model(name) or Model(id=name)
-    parts: list[Part] = []
+    model, parts = model_of(request), list[Part]()
     digest, total = blake2b(digest_size=16), 0
     for kind, path, role, written in _walk(request, model):
         value = _normal(written)
@@ -80,38 +78,44 @@ def read_prompt(request: JSONObject) -> Prompt:
             tokens += TOOL_PREAMBLE_TOKENS
         total += tokens
         digest.update(pack_any((kind, role, value)))
-        ttl_s = None if kind == "setting" else _ttl_s(written)
+        ttl_s = None if kind == "setting" else ttl_of(written)
         parts.append(Part(kind, path, value, role, tokens, total, digest.digest(), ttl_s))
-    _mark_last_block(parts, _ttl_s(request))
+    _mark_last_block(parts, ttl_of(request))
     return Prompt(model.id, model.cache_minimum_tokens or LOWEST_MINIMUM_TOKENS, parts)
+
+
+def model_of(request: JSONObject) -> Model:
+    name = str(request.get("model"))
+    return find_model(name) or Model(id=name)
 
 
 def _walk(request: JSONObject, model: Model) -> Iterator[tuple[Kind, str, str | None, Any]]:
     yield "setting", "model", None, model.id
+    for kind, path, value in head_of(request, model):
+        yield kind, path, None, value
+    for index, message in _objects(request.get("messages")):
+        for path, block in _blocks(f"messages.{index}.content", message.get("content")):
+            yield "messages", path, str(message.get("role")), block
+
+
+def head_of(request: JSONObject, model: Model) -> Iterator[tuple[Kind, str, Any]]:
+    """The parts that come before the messages, each with its path."""
     for index, tool in _objects(request.get("tools")):
         if not tool.get("defer_loading"):  # these enter the prompt where a search finds them
-            yield "tools", f"tools.{index}", None, tool
+            yield "tools", f"tools.{index}", tool
 
-    yield "setting", "speed", None, request.get("speed") or "standard"
+    yield "setting", "speed", request.get("speed") or "standard"
     for position, (path, block) in enumerate(_blocks("system", request.get("system"))):
         if position or not str(block.get("text")).startswith(ATTRIBUTION):
-            yield "system", path, None, block
+            yield "system", path, block
 
     output = _object(request.get("output_config"))
     thinking = _object(request.get("thinking"))
     mode = thinking.get("type", model.default_thinking or "disabled")
-    yield "setting", "tool_choice", None, request.get("tool_choice") or {"type": "auto"}
-    yield (
-        "setting",
-        "thinking",
-        None,
-        {"type": mode, "budget_tokens": thinking.get("budget_tokens")},
-    )
-    yield "setting", "output_config.effort", None, output.get("effort") or model.default_effort
-    yield "setting", "output_config.format", None, output.get("format")
-    for index, message in _objects(request.get("messages")):
-        for path, block in _blocks(f"messages.{index}.content", message.get("content")):
-            yield "messages", path, str(message.get("role")), block
+    yield "setting", "tool_choice", request.get("tool_choice") or {"type": "auto"}
+    yield "setting", "thinking", {"type": mode, "budget_tokens": thinking.get("budget_tokens")}
+    yield "setting", "output_config.effort", output.get("effort") or model.default_effort
+    yield "setting", "output_config.format", output.get("format")
 
 
 def _object(value: object) -> JSONObject:
@@ -152,7 +156,7 @@ def _tokens(kind: Kind, value: Any) -> int:
     return tool_tokens(value) if kind == "tools" else block_tokens(value)
 
 
-def _ttl_s(holder: JSONObject) -> int | None:
+def ttl_of(holder: JSONObject) -> int | None:
     marker = holder.get("cache_control")
     return TTL_S.get(str(marker.get("ttl")), TTL_S["5m"]) if isinstance(marker, dict) else None
 
@@ -161,6 +165,6 @@ def _mark_last_block(parts: list[Part], ttl_s: int | None) -> None:
     """A top-level `cache_control` is a breakpoint on the last block that can hold one."""
     for index in reversed(range(len(parts) if ttl_s else 0)):
         part = parts[index]
-        if part.kind != "setting" and part.value.get("type") not in _UNMARKABLE:
+        if part.kind != "setting" and part.value.get("type") not in UNMARKABLE:
             parts[index] = msgspec.structs.replace(part, ttl_s=part.ttl_s or ttl_s)
             return

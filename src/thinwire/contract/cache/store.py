@@ -1,16 +1,18 @@
 """Which prefixes are cached, and until when. The caller supplies the time."""
 
 from collections import OrderedDict
-from collections.abc import Iterator
-from typing import Final
+from collections.abc import Iterator, Sequence
+from typing import Any, Final
 
 import msgspec
 
 from thinwire.contract.cache.prompt import TTL_S, Prompt
+from thinwire.models.prices import token_count
 from thinwire.protocol.api import JSONObject
 
 LOOKBACK_BLOCKS: Final = 20
 MAX_ENTRIES: Final = 100_000
+_COUNT_AS_ONE: Final = ("tool_use", "tool_result")
 
 
 class CacheUse(msgspec.Struct, frozen=True):
@@ -27,6 +29,14 @@ class CacheUse(msgspec.Struct, frozen=True):
     def write_tokens(self) -> int:
         return self.write_1h_tokens + self.write_5m_tokens
 
+    @property
+    def cached_tokens(self) -> int:
+        return self.read_tokens + self.write_tokens
+
+    @property
+    def tokens(self) -> int:
+        return self.cached_tokens + self.uncached_tokens
+
     def to_usage(self) -> JSONObject:
         return {
             "input_tokens": self.uncached_tokens,
@@ -37,6 +47,14 @@ class CacheUse(msgspec.Struct, frozen=True):
                 "ephemeral_1h_input_tokens": self.write_1h_tokens,
             },
         }
+
+
+def use_of(usage: JSONObject) -> CacheUse:
+    """As the API reported it."""
+    read = token_count(usage, "cache_read_input_tokens")
+    written = token_count(usage, "cache_creation_input_tokens")
+    long = min(token_count(usage.get("cache_creation"), "ephemeral_1h_input_tokens"), written)
+    return CacheUse(None, read, long, written - long, token_count(usage, "input_tokens"))
 
 
 def divide(prompt: Prompt, hit: int | None) -> CacheUse:
@@ -73,8 +91,22 @@ class PromptCache:
 
 
 def _within_reach(prompt: Prompt) -> Iterator[int]:
-    """A read looks at each breakpoint and at the blocks just before it, 20 in all."""
-    blocks = [index for index, part in enumerate(prompt.parts) if part.kind != "setting"]
-    for end, index in enumerate(blocks, 1):
-        if prompt.parts[index].ttl_s:
-            yield from blocks[max(end - LOOKBACK_BLOCKS, 0) : end]
+    blocks = [None if part.kind == "setting" else part.value for part in prompt.parts]
+    for index in prompt.breakpoints:
+        yield from range(reach_of(blocks, index), index + 1)
+
+
+def reach_of(blocks: Sequence[Any], marker: int) -> int:
+    """The first of `blocks` at which a read from this marker looks. `None` stands for a setting.
+
+    It looks at 20 positions, and a run of tool calls, or of their results, is one position.
+    """
+    positions, later_type = 0, None
+    for index in range(marker, -1, -1):
+        if (block := blocks[index]) is not None:
+            own_type = block.get("type") if isinstance(block, dict) else None
+            positions += own_type != later_type or own_type not in _COUNT_AS_ONE
+            later_type = own_type
+            if positions > LOOKBACK_BLOCKS:
+                return index + 1
+    return 0
