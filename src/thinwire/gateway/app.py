@@ -13,7 +13,8 @@ from starlette.responses import RedirectResponse, Response
 from starlette.types import Receive, Send
 from starlette.types import Scope as ASGIScope
 
-from thinwire.gateway.admin.app import Admin
+from thinwire.gateway.admin.app import Admin, is_of_the_console
+from thinwire.gateway.admin.console.site import Site
 from thinwire.gateway.admin.receipts import Receipts
 from thinwire.gateway.admit.inspector import Inspector
 from thinwire.gateway.admit.intake import Load
@@ -27,7 +28,7 @@ from thinwire.gateway.identity.keyring import Keyring
 from thinwire.gateway.log import log
 from thinwire.gateway.observe.alerts import Alerter
 from thinwire.gateway.observe.audit import AuditLog
-from thinwire.gateway.observe.misses import Misses
+from thinwire.gateway.observe.pulse import Pulses, Vitals
 from thinwire.gateway.observe.recorder import Recorder
 from thinwire.gateway.observe.tallies import Tallies
 from thinwire.gateway.offload import end_helpers
@@ -64,9 +65,11 @@ class Gateway:
             ledger, settings.budgets.lease_s, metrics.ledger_wipes.inc
         )
         memory, sender, self._tallies = Memory(bookkeeper), Sender(metrics), Tallies(bookkeeper)
-        recorder = Recorder(metrics, audit, Misses(self._tallies, metrics), traces=settings.otel)
+        recorder = Recorder(metrics, audit, bookkeeper, self._tallies, traces=settings.otel)
+        self._pulses = Pulses(bookkeeper, self._vitals)
         collector = Collector(watcher, bookkeeper, memory, sender, recorder)
-        self._admin = Admin(watcher, keyring, bookkeeper, recorder, metrics)
+        self._site = Site(watcher, keyring, bookkeeper, self._pulses)
+        self._admin = Admin(watcher, keyring, bookkeeper, recorder, metrics, self._site)
         self._admin_port, self._desk = admin_port, Desk(keyring.tokens, ledger, recorder)
         self._alerter, self._receipts = Alerter(bookkeeper, keyring, metrics), Receipts(bookkeeper)
         self._worker = Worker(
@@ -106,10 +109,10 @@ class Gateway:
         if not (config := self._worker.watcher.current).settings.issuers:
             return None
         if arrival.method == "GET" and config.settings.sign_in_issuer:
-            if arrival.path == b"/console":
-                return await self._admin.console(arrival, request)
             if arrival.path in (b"/", b"/console/"):
                 return RedirectResponse(config.settings.public("/console"), 303)
+            if is_of_the_console(arrival.path):
+                return await self._admin.console(arrival, request)
         from thinwire.gateway.signin.app import answer
 
         return await answer(arrival, request, self._desk, config)
@@ -136,7 +139,7 @@ class Gateway:
         chores = (
             *(self._follow_config, self._keep_books, self._send_alerts),
             *(worker.keyring.keep_fresh, worker.collector.tick),
-            *(worker.rehearser.tick, self._tallies.tick),
+            *(worker.rehearser.tick, self._report, self._site.keep_up),
         )
         running = [asyncio.create_task(_repeat(chore, stopping)) for chore in chores]
         await send({"type": "lifespan.startup.complete"})
@@ -148,9 +151,12 @@ class Gateway:
         for task in (await asyncio.wait(running, timeout=_LAST_TICK_S))[1]:
             task.cancel()
         await asyncio.wait(running, timeout=_TICK_S)  # one that was cancelled still counts its work
+        await self._site.close()
         await worker.collector.close()
         await worker.rehearser.close()
+        await self._report()
         await self._tallies.close()
+        await self._pulses.post(has_stopped=True)
         await worker.bookkeeper.close()
         await worker.sender.close()
         worker.recorder.close()
@@ -173,6 +179,32 @@ class Gateway:
     async def _keep_books(self) -> None:
         await self._worker.bookkeeper.upkeep()
         await self._receipts.give(self._worker.watcher)
+
+    async def _report(self) -> None:
+        recorder = self._worker.recorder
+        await recorder.waste.tick()
+        await self._tallies.tick()
+        await recorder.recent.tick(self._worker.watcher.current.settings.recent)
+        await self._pulses.tick()
+
+    def _vitals(self) -> Vitals:
+        worker, config = self._worker, self._worker.watcher.current
+        results = worker.recorder.results.by_upstream
+        return Vitals(
+            open_requests=worker.load.open_requests,
+            unsettled=len(worker.bookkeeper.backlog),
+            config_problems=worker.watcher.problems,
+            issuer_faults=worker.keyring.tokens.providers.faults(config.settings),
+            credential_faults={
+                each.name: credential.fault
+                for each in config.upstreams
+                if (credential := each.platform.credential) and credential.fault
+            },
+            open_breakers=[
+                n for n, is_open in worker.sender.open_breakers(config).items() if is_open
+            ],
+            results={name: results[name] for name in config.upstreams_by_name if name in results},
+        )
 
     async def _send_alerts(self) -> None:
         await self._alerter.tick(self._worker.watcher.current)

@@ -151,6 +151,7 @@ class OverloadedError(InternalServerError):
 _CLASSES: Final = (*APIStatusError.__subclasses__(), *InternalServerError.__subclasses__())
 _BY_STATUS: Final = {cls.status_code: cls for cls in _CLASSES}
 _BY_TYPE: Final = {cls.usual_type: cls for cls in reversed(_CLASSES)}  # the first listed wins
+ERROR_TYPES: Final = frozenset(_BY_TYPE)
 
 
 # These have the same status and type as a fault in the request, so only their words tell.

@@ -1,8 +1,9 @@
-"""Calls a gateway's admin API, for the `keys` commands."""
+"""Calls a gateway's admin API, for the commands that take `--admin-url`."""
 
 import os
+from collections.abc import Mapping
 from typing import Any, Final
-from urllib.parse import quote
+from urllib.parse import quote, urlencode
 
 from thinwire.common.errors import AnthropicError
 from thinwire.protocol.encoding import to_json
@@ -12,7 +13,9 @@ from thinwire.remote.calls import base_of, call, unexpected
 TOKEN_VARIABLE: Final = "THINWIRE_ADMIN_TOKEN"
 
 
-def ask_admin(url: str, method: str, *steps: str, body: object = None) -> Any:
+def ask_admin(
+    url: str, method: str, *steps: str, body: object = None, query: Mapping[str, str] = {}
+) -> Any:
     """`steps` are those of the path below `/admin/v1`."""
     url, headers = base_of(url, "--admin-url"), {"content-type": "application/json"}
     if token := os.environ.get(TOKEN_VARIABLE, "").strip():
@@ -20,6 +23,7 @@ def ask_admin(url: str, method: str, *steps: str, body: object = None) -> Any:
             raise AnthropicError(f"Set {TOKEN_VARIABLE} to one line of plain text.")
         headers["authorization"] = f"Bearer {token}"
     path = "/".join(quote(step, safe="", errors="replace") for step in steps)
+    path += f"?{urlencode(query, errors='replace')}" * bool(query)
     content = None if body is None else to_json(body)
     match call(method, f"{url}/admin/v1/{path}", headers, content):
         case (200 | 201, dict() | list() as answer):

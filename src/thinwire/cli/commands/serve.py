@@ -44,7 +44,7 @@ def serve(
         def announce(addresses: server.Addresses) -> None:
             show(f"Gateway      {addresses.api}")
             if addresses.admin:
-                show(f"Status page  {addresses.admin}")
+                show(f"Console      {addresses.admin}")
             if secret:
                 show(f"Key          {secret}")
 

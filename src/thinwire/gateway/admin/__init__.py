@@ -8,9 +8,7 @@ call.py            one call to it, and how an operation is declared
 key_api.py         those on keys, sessions and budgets
 report_api.py      those that report
 openapi.py         describes them all
-status_page.py     fills in status.html, for administrators
-own_page.py        fills in own.html, for everyone else
-templates.py       what those two share, with layout.html and parts.html
+console/           the pages
 reports.py         spend and budgets from the ledger, for the pages, the API and the commands
 monthly_usage.py   a month's spend by key, team, label, model or day
 rehearsal_report.py

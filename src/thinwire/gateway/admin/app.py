@@ -2,18 +2,17 @@
 
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from typing import TypeVar
+from typing import Final, TypeVar
 
 from starlette.requests import Request
-from starlette.responses import HTMLResponse, PlainTextResponse, RedirectResponse, Response
+from starlette.responses import PlainTextResponse, RedirectResponse, Response
 
 from thinwire.gateway.admin.access import Gatekeeper, Viewer
 from thinwire.gateway.admin.api import find_operation, json_body, query_of
 from thinwire.gateway.admin.call import AdminCall
+from thinwire.gateway.admin.console.site import HOME, PAGES, Site
 from thinwire.gateway.admin.openapi import PREFIX
-from thinwire.gateway.admin.own_page import render_own_page
 from thinwire.gateway.admin.scrape import scrape
-from thinwire.gateway.admin.status_page import render_status_page
 from thinwire.gateway.billing.bookkeeper import Bookkeeper
 from thinwire.gateway.config.errors import ConfigError
 from thinwire.gateway.config.watcher import ConfigWatcher
@@ -32,6 +31,8 @@ from thinwire.telemetry.gateway_metrics import GatewayMetrics
 
 T = TypeVar("T")
 
+_CONSOLE: Final = b"/console"
+
 
 class Admin:
     def __init__(
@@ -41,9 +42,10 @@ class Admin:
         bookkeeper: Bookkeeper,
         recorder: Recorder,
         metrics: GatewayMetrics,
+        site: Site,
     ) -> None:
         self._watcher, self._keyring, self._bookkeeper = watcher, keyring, bookkeeper
-        self._recorder, self._metrics = recorder, metrics
+        self._recorder, self._metrics, self._site = recorder, metrics, site
         self._gatekeeper = Gatekeeper(watcher, keyring)
         # They are apart, so that strangers at the console can't shut the admin port.
         self._port_tries, self._console_tries = Throttle(60, per_s=1), Throttle(60, per_s=1)
@@ -54,31 +56,31 @@ class Admin:
             viewer = await self._tried(
                 self._gatekeeper.at_admin_port, self._port_tries, arrival, request
             )
-            if arrival.path not in (b"/", b"/status") and not viewer.is_admin:
-                message = f"{viewer.name} is not among the issuer's `admins`."
-                raise Refused(403, "grant", message, who=viewer.name)
+            _require_rights(viewer, page := _page_at(arrival.path))
             if is_api:
                 response = await self._call(arrival, request, viewer)
             else:
-                response = await self._read(arrival, viewer)
+                response = await self._read(arrival, request, viewer, page)
         except Refused as error:
             response = self._refuse(error, arrival, as_json=is_api)
-        response.headers.update({**PAGE_HEADERS, "request-id": arrival.id})
-        return response
+        return _with_headers(response, arrival)
 
     async def console(self, arrival: Arrival, request: Request) -> Response:
+        """For a path for which `is_of_the_console` is true."""
+        page = _page_at(arrival.path.removeprefix(_CONSOLE) or b"/") or HOME
         try:
             door = self._gatekeeper.at_console
             if viewer := await self._tried(door, self._console_tries, arrival, request):
-                response = await self._page(viewer)
+                _require_rights(viewer, page)
+                base = "console/" * (arrival.path == _CONSOLE)
+                response = await self._site.answer(page, base, request.query_params, viewer)
             else:
                 response = RedirectResponse(
                     self._watcher.current.settings.public("/console/sign-in"), 303
                 )
         except Refused as error:
             response = self._refuse(error, arrival, as_json=False)
-        response.headers.update({**PAGE_HEADERS, "request-id": arrival.id})
-        return response
+        return _with_headers(response, arrival)
 
     async def _tried(
         self,
@@ -95,27 +97,18 @@ class Admin:
         tries.give_back(address)
         return viewer
 
-    async def _read(self, arrival: Arrival, viewer: Viewer) -> Response:
+    async def _read(
+        self, arrival: Arrival, request: Request, viewer: Viewer, page: str | None
+    ) -> Response:
         if arrival.method not in ("GET", "HEAD"):
             raise Refused(405, "route", "This page only reads.", headers={"allow": "GET, HEAD"})
-        if arrival.path in (b"/", b"/status"):
-            return await self._page(viewer)
+        if page:
+            return await self._site.answer(page, "", request.query_params, viewer)
         if arrival.path != b"/metrics":
             raise Refused(404, "route", f"This port has /, /metrics and {PREFIX}/openapi.json.")
         self._metrics.config_broken.set(bool(self._watcher.problems))
         text = await scrape(self._keyring, self._bookkeeper, self._metrics)
         return Response(text, media_type="text/plain; version=0.0.4")
-
-    async def _page(self, viewer: Viewer) -> Response:
-        is_person = viewer.key is not None and viewer.key.origin == "sign-in"
-        heading = {
-            "viewer": viewer.key and viewer.name,
-            "sign_out": is_person and self._watcher.current.settings.public("/console/sign-out"),
-        }
-        if viewer.key and not viewer.is_admin:
-            return HTMLResponse(await render_own_page(viewer.key, self._bookkeeper, heading))
-        parts = self._watcher, self._keyring, self._bookkeeper, self._metrics
-        return HTMLResponse(await render_status_page(*parts, heading))
 
     async def _call(self, arrival: Arrival, request: Request, viewer: Viewer) -> Response:
         operation, name = find_operation(arrival)
@@ -167,6 +160,36 @@ class Admin:
 
     def _address(self, arrival: Arrival) -> str:
         return caller_address(arrival, self._watcher.current.trusted_proxies)
+
+
+def is_of_the_console(path: bytes) -> bool:
+    """On the public port."""
+    return path == _CONSOLE or bool(
+        path.startswith(_CONSOLE) and _page_at(path.removeprefix(_CONSOLE))
+    )
+
+
+def _page_at(path: bytes) -> str | None:
+    name = path.decode("latin-1")
+    return (
+        HOME
+        if name in ("/", "/status")
+        else name[1:]
+        if name[:1] == "/" and name[1:] in PAGES
+        else None
+    )
+
+
+def _require_rights(viewer: Viewer, page: str | None) -> None:
+    if page != HOME and not viewer.is_admin:
+        message = f"{viewer.name} is not among the issuer's `admins`."
+        raise Refused(403, "grant", message, who=viewer.name)
+
+
+def _with_headers(response: Response, arrival: Arrival) -> Response:
+    for name, value in {**PAGE_HEADERS, "request-id": arrival.id}.items():
+        response.headers.setdefault(name, value)
+    return response
 
 
 def _is_a_try(arrival: Arrival) -> bool:

@@ -1,6 +1,5 @@
 """Each key's state and what it may do, for `keys list` and the admin API. No hash is included."""
 
-import asyncio
 from collections.abc import Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -10,13 +9,13 @@ import msgspec
 
 from thinwire.common.errors import AnthropicError
 from thinwire.common.extras import MissingExtra, naming_extras
-from thinwire.gateway.admin.reports import open_for_command
+from thinwire.gateway.admin.reports import read_for_command
 from thinwire.gateway.config.callers import Key
 from thinwire.gateway.config.errors import ConfigError
 from thinwire.gateway.config.file import load_config
 from thinwire.gateway.config.schema import Config
 from thinwire.gateway.identity.stored_keys import StoredKey, conflict_of, key_shelf
-from thinwire.ledger import LedgerError
+from thinwire.ledger import Ledger, LedgerError
 from thinwire.ledger.limits import Limits
 from thinwire.protocol.api import JSONObject
 
@@ -29,10 +28,14 @@ def list_keys(config: Config, stored: Mapping[str, StoredKey]) -> list[JSONObjec
     ]
 
 
+def state_of(key: Key) -> str:
+    has_expired = key.expires and key.expires <= datetime.now(UTC)
+    return "revoked" if key.disabled else "expired" if has_expired else "active"
+
+
 def listed(name: str, key: Key, kept_in: str, conflict: str | None = None) -> JSONObject:
     """With every setting, but of the limits only those that are set."""
-    has_expired = key.expires and key.expires <= datetime.now(UTC)
-    state = "revoked" if key.disabled else "expired" if has_expired else "active"
+    state = state_of(key)
     left_out = {"sha256", *Limits.__struct_fields__}
     settings = {k: v for k, v in msgspec.structs.asdict(key).items() if k not in left_out}
     head = {"key": name, "name": name, "state": f"refused: {conflict}" if conflict else state}
@@ -43,17 +46,13 @@ def keys_beside(path: Path) -> tuple[list[JSONObject], str | None]:
     """For a command: those of this config and of its ledger, and why any of the latter are not."""
     config = load_config(path)
 
-    async def read() -> dict[str, StoredKey]:
-        ledger = open_for_command(config, path.parent)
-        try:
-            await (shelf := key_shelf(ledger)).refresh()
-            return shelf.seen
-        finally:
-            await ledger.close()
+    async def read(ledger: Ledger) -> dict[str, StoredKey]:
+        await (shelf := key_shelf(ledger)).refresh()
+        return shelf.seen
 
     try:
         with naming_extras():
-            return list_keys(config, asyncio.run(read())), None
+            return list_keys(config, read_for_command(config, path.parent, read)), None
     except (LedgerError, MissingExtra) as error:
         return list_keys(config, {}), str(error)
 

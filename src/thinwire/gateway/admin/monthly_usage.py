@@ -35,11 +35,20 @@ class MonthlyUsage(NamedTuple):
     def as_csv(self) -> str:
         """A chargeback names its month, since it is read apart from the command that made it."""
         is_chargeback = any(group == "team" or group.startswith(_LABEL) for group in self.groups)
-        month, text = {"month": f"{self.month:%Y-%m}"} if is_chargeback else {}, io.StringIO()
-        writer = csv.writer(text, lineterminator="\n")
-        writer.writerow([*self.columns, *month])
-        writer.writerows(map(_as_cell, (record | month).values()) for record in self.records)
-        return text.getvalue()
+        month = {"month": f"{self.month:%Y-%m}"} if is_chargeback else {}
+        return csv_of([*self.columns, *month], (record | month for record in self.records))
+
+
+def csv_of(columns: list[str], records: Iterable[dict[str, Any]]) -> str:
+    writer = csv.writer(text := io.StringIO(), lineterminator="\n")
+    writer.writerow(columns)
+    writer.writerows(map(_as_cell, record.values()) for record in records)
+    return text.getvalue()
+
+
+def amounts_of(spend: Spend) -> dict[str, Any]:
+    amounts = spend._asdict() | {"usd": spend.nanousd / NANOUSD}
+    return {name: amounts[name] for name in AMOUNTS}
 
 
 def _as_cell(value: object) -> object:
@@ -75,8 +84,7 @@ def usage_by_groups(found: UsageReport, month: date | None, groups: list[str]) -
         totals = {(key,): Spend() for key in found.held_usd} | totals
     records = []
     for names, spend in sorted(totals.items()):
-        amounts = spend._asdict() | {"usd": spend.nanousd / NANOUSD}
-        record = dict(zip(groups, names, strict=True)) | {name: amounts[name] for name in AMOUNTS}
+        record = dict(zip(groups, names, strict=True)) | amounts_of(spend)
         if groups == ["key"]:
             record["held_usd"] = found.held_usd.get(names[0], 0.0) if is_current else 0.0
         records.append(record)

@@ -1,10 +1,9 @@
 """The rehearsal's report, for `thinwire rehearsal` and the admin port."""
 
-import asyncio
 from pathlib import Path
 from typing import Final
 
-from thinwire.gateway.admin.reports import open_for_command
+from thinwire.gateway.admin.reports import read_for_command
 from thinwire.gateway.config.schema import Config
 from thinwire.gateway.rehearsal.scores import Score, read_scores
 from thinwire.ledger.records import COUNTED_DAYS
@@ -22,13 +21,4 @@ def window_of(days: str | None) -> int | None:
 
 
 def read_rehearsal(config: Config, folder: Path, days: int) -> list[Score]:
-    """For a command. `folder` is the config file's."""
-
-    async def read() -> list[Score]:
-        ledger = open_for_command(config, folder)
-        try:
-            return await read_scores(ledger, days)
-        finally:
-            await ledger.close()
-
-    return asyncio.run(read())
+    return read_for_command(config, folder, lambda ledger: read_scores(ledger, days))

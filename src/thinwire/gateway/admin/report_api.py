@@ -6,10 +6,14 @@ from typing import Any, Final
 
 from starlette.responses import Response
 
+from thinwire.contract.waste.savings import Saving
 from thinwire.gateway.admin.call import AdminCall, Operation
 from thinwire.gateway.admin.monthly_usage import GROUPS, days_of, groups_named, usage_by_groups
 from thinwire.gateway.admin.rehearsal_report import DAYS_WANTED, window_of
 from thinwire.gateway.admin.reports import usage_in
+from thinwire.gateway.observe.recent import find_request, why_no_record
+from thinwire.gateway.observe.record import RequestRecord
+from thinwire.gateway.observe.waste import months_kept, read_savings
 from thinwire.gateway.rehearsal.scores import Score, read_scores
 from thinwire.gateway.server.refusal import Refused
 from thinwire.protocol.api import JSONObject
@@ -47,11 +51,30 @@ async def get_rehearsal(call: AdminCall) -> list[Score]:
     return await read_scores(call.ledger, window)
 
 
+async def get_savings(call: AdminCall) -> list[Saving]:
+    """Show what missed prompt caches cost in a month, and why."""
+    if (month := call.query.get("month", months_kept()[0])) not in months_kept():
+        raise Refused(400, "request", f"`month` takes {' or '.join(months_kept())}.")
+    return await read_savings(call.ledger, month)
+
+
+async def get_request(call: AdminCall) -> RequestRecord:
+    """Show a recent request's record, by the gateway's id or the upstream's."""
+    recent = call.watcher.current.settings.recent
+    if record := await find_request(call.ledger, recent, call.name):
+        return record
+    raise Refused(404, "request", why_no_record(recent))
+
+
 def _wrong(name: str) -> Refused:
     return Refused(400, "request", f"`{name}` takes {_USAGE_QUERY[name]}.")
 
 
 REPORT_OPERATIONS: Final = (
     Operation("GET", "/usage", get_usage, list[dict[str, Any]], query=_USAGE_QUERY),
+    Operation(
+        "GET", "/savings", get_savings, list[Saving], query={"month": "this one or the last"}
+    ),
+    Operation("GET", "/requests/{name}", get_request, RequestRecord),
     Operation("GET", "/rehearsal", get_rehearsal, list[Score], query={"days": DAYS_WANTED}),
 )

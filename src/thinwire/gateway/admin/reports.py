@@ -1,7 +1,8 @@
 """Reading the ledger for people: spend by key, model or day, and how full each budget is."""
 
+import asyncio
 import time
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Awaitable, Callable, Hashable, Iterable
 from datetime import date, timedelta
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -16,6 +17,7 @@ from thinwire.ledger.standing import Budget, read_standing
 from thinwire.models.prices import NANOUSD
 
 K = TypeVar("K", bound=Hashable)
+T = TypeVar("T")
 
 
 def days(first: date, last: date) -> list[str]:
@@ -48,6 +50,19 @@ class UsageReport(NamedTuple):
 
 def open_for_command(config: Config, folder: Path) -> Ledger:
     return open_ledger(config.ledger, folder=folder, lease_s=config.budgets.lease_s, create=False)
+
+
+def read_for_command(config: Config, folder: Path, read: Callable[[Ledger], Awaitable[T]]) -> T:
+    """`folder` is the config file's."""
+
+    async def opened() -> T:
+        ledger = open_for_command(config, folder)
+        try:
+            return await read(ledger)
+        finally:
+            await ledger.close()
+
+    return asyncio.run(opened())
 
 
 async def with_ledgers_keys(ledger: Ledger, config: Config) -> Config:

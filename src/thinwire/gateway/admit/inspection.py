@@ -11,6 +11,7 @@ from thinwire.contract.checker import Unreadable, Verdict, parse_sized, views
 from thinwire.contract.rules.body import nesting_fault
 from thinwire.contract.vetting import Vetting, vet
 from thinwire.contract.view import Terms
+from thinwire.contract.waste.fingerprint import Fingerprint, fingerprint_of
 from thinwire.gateway.admit.affinity import Affinity
 from thinwire.gateway.admit.chat import chat_demand, chat_models, conversation_of, usage_option
 from thinwire.gateway.admit.choice import Chooser, ModelChoice, batch_without_aliases, choose
@@ -26,6 +27,7 @@ MAX_MODELS: Final = 100
 MAX_FINDINGS: Final = 100
 """Past this many, only the first of each rule is kept. So it is with repairs."""
 MAX_FILES: Final = 200_000
+_SMALLEST_CACHED_BYTES: Final = 1024
 
 _Item = TypeVar("_Item", Finding, Change)
 
@@ -50,6 +52,8 @@ class Inspection(msgspec.Struct, frozen=True):
     """We can't read it, but a more lenient parser might find a file's id in it."""
     adds_usage: bool = False
     """It is a chat completion's stream, whose usage we asked for and its caller did not."""
+    fingerprint: Fingerprint | None = None
+    """Only for a message that may have to do with the prompt cache."""
 
     def headers(self) -> RawHeaders:
         """What tells the caller which rules its request broke, and which were repaired."""
@@ -68,7 +72,11 @@ def codes_of(items: Sequence[Finding] | Sequence[Change]) -> list[str]:
 
 
 def inspect_body(
-    body: bytes, terms: Terms | None, vetting: Vetting, chooser: Chooser | None = None
+    body: bytes,
+    terms: Terms | None,
+    vetting: Vetting,
+    chooser: Chooser | None = None,
+    seed: int = 0,
 ) -> tuple[Inspection, bytes | None]:
     """Also gives the new body, if it had to be changed. A chat completion has no `terms`.
 
@@ -78,9 +86,9 @@ def inspect_body(
         finding = _too_much(f"has over {MAX_JSON_VALUES:,} JSON values")
     else:
         try:
-            return (
-                _inspect(body, terms, vetting, chooser) if terms else _inspect_chat(body, chooser)
-            )
+            if terms is None:
+                return _inspect_chat(body, chooser)
+            return _inspect(body, terms, vetting, chooser, seed)
         except Unreadable as unreadable:
             finding = unreadable.verdict.finding()
         except TooDeep:
@@ -92,7 +100,7 @@ def inspect_body(
 
 
 def _inspect(
-    body: bytes, terms: Terms, vetting: Vetting, chooser: Chooser | None
+    body: bytes, terms: Terms, vetting: Vetting, chooser: Chooser | None, seed: int
 ) -> tuple[Inspection, bytes | None]:
     request, sound_bytes = parse_sized(body)  # knowing its size saves the checker a pass
     choice, renamed = _resolve(request, body, terms, chooser) if chooser else (None, None)
@@ -108,6 +116,9 @@ def _inspect(
         return Inspection(findings=[_too_much(f"names over {MAX_MODELS} models")]), None
     if len(survey.files) > MAX_FILES:
         return Inspection(findings=[_too_much(f"names over {MAX_FILES:,} files")]), None
+    may_be_cached = terms.endpoint == "messages" and (
+        survey.demand.cache_s or len(body) >= _SMALLEST_CACHED_BYTES
+    )
     inspection = Inspection(
         True,
         _capped(vetted.findings),
@@ -119,6 +130,7 @@ def _inspect(
         tuple(survey.entries.values()),
         survey.choice or NOT_INSPECTED.choice,
         tuple(survey.files),
+        fingerprint=fingerprint_of(vetted.request, seed) if may_be_cached else None,
     )
     return inspection, repaired or renamed
 

@@ -1,6 +1,7 @@
 """Runs `inspect_body` here if that is quick, and otherwise in another process."""
 
 import asyncio
+import secrets
 from collections import Counter, defaultdict
 from contextlib import suppress
 from typing import Final
@@ -49,7 +50,8 @@ def _chooser(arrival: Arrival, key: ServiceKey, naming: Naming) -> Chooser:
 
 class Inspector:
     def __init__(self) -> None:
-        self._helpers = Helpers(_HELPERS)
+        self._helpers, self._seed = Helpers(_HELPERS), secrets.randbits(64)
+        """The seed keys the hashes of prompts. It never leaves this worker and its helpers."""
         self._slots = defaultdict[str, asyncio.Lock](asyncio.Lock)
         """A key has one job at a time, so that it leaves helpers for the others."""
         self._turns = defaultdict[str, asyncio.Lock](asyncio.Lock)
@@ -72,7 +74,7 @@ class Inspector:
         if not ((route := arrival.route) and (route.endpoint or route.is_chat)):
             return NOT_INSPECTED, body
         terms = terms_of_arrival(arrival, route.endpoint) if route.endpoint else None
-        job = (body, terms, key.vetting, chooser)
+        job = (body, terms, key.vetting, chooser, self._seed)
         if len(body) <= _INLINE_BYTES:
             if key.name in self._slow:  # many more may follow, so let others run between them
                 async with self._turns[key.name]:
@@ -99,7 +101,7 @@ class Inspector:
         return not any(f.severity == "error" or f.code == "prompt-too-long" for f in found.findings)
 
     async def _inspect_elsewhere(
-        self, key: str, job: tuple[bytes, Terms | None, Vetting, Chooser | None]
+        self, key: str, job: tuple[bytes, Terms | None, Vetting, Chooser | None, int]
     ) -> _Result:
         slots = self._slots[key]
 

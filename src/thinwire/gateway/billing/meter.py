@@ -99,6 +99,10 @@ class Meter:
     """The web searches that a stream has shown. Only its final usage reports them."""
     began_s: float | None = None
     """When a stream's `message_start` came, on the monotonic clock."""
+    answered_s: float = 0
+    """When its usage was first seen, on that clock. The API had cached the prompt by then."""
+    cut: tuple[int, str] | None = None
+    """If its stream broke off, the status and the message that say so."""
     _ended_s: float | None = None
     _deltas = 0
     _delta_bytes = 0
@@ -147,6 +151,7 @@ class Meter:
             message.stop_reason == "refusal"
             or message.container
             or "iterations" in (self.usage or ())
+            or b'_tool_result"' in body
         ):
             with suppress(ValueError, RecursionError):
                 for block in _decode_blocks(message.content):
@@ -204,7 +209,7 @@ class Meter:
             self.model = message.model
         if isinstance(message.id, str):
             self.message_id = message.id
-        self.usage = message.usage or self.usage
+        self.usage, self.answered_s = message.usage or self.usage, time.monotonic()
         self._take_ending(message)
 
     def _take_ending(self, message: _MessageHead) -> None:

@@ -16,6 +16,12 @@ from thinwire.ledger.records import kind_of, name_of
 
 def refusal_for(shortfall: Shortfall, sizing: Sizing | None, admitted: Admitted) -> Refused:
     """A batch has no `sizing`."""
+    refusal = _worded(shortfall, sizing, admitted)
+    refusal.shortfall = shortfall
+    return refusal
+
+
+def _worded(shortfall: Shortfall, sizing: Sizing | None, admitted: Admitted) -> Refused:
     cap, used, when = shortfall.cap, shortfall.used, timestamp(shortfall.retry_at_s)
     headers = {"retry-after": str(max(math.ceil(shortfall.retry_after_s), 1))}
     kind, team = kind_of(cap.scope), f"team {name_of(cap.scope)}'s"

@@ -141,6 +141,13 @@ class Failover(Table, frozen=True, kw_only=True):
     retry_budget: Positive = 20
 
 
+class Recent(Table, frozen=True, kw_only=True):
+    """How many requests' records the ledger keeps. Those with trouble are counted apart."""
+
+    requests: Annotated[int, msgspec.Meta(ge=0, le=1_000_000)] = 20_000
+    days: Annotated[float, msgspec.Meta(gt=0, le=366)] = 7
+
+
 class Capacity(Table, frozen=True, kw_only=True):
     """The `[limits]` table: how much one worker takes on. A key's own limits are `Limits`."""
 
@@ -175,6 +182,7 @@ class Config(Table, frozen=True, kw_only=True):
     alerts: Alerts | None = None
     timeouts: Timeouts = Timeouts()
     failover: Failover = Failover()
+    recent: Recent = Recent()
     capacity: Capacity = msgspec.field(default=Capacity(), name="limits")
 
     def __post_init__(self) -> None:

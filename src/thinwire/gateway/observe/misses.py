@@ -1,11 +1,11 @@
 """Counts the requests that the API called invalid, although the checker found no error in them."""
 
-import json
 from typing import Final, NamedTuple
 
 from thinwire.contract.findings import has_errors
+from thinwire.gateway.observe.errors import error_in
 from thinwire.gateway.observe.outcome import Outcome
-from thinwire.gateway.observe.tallies import Tallies, Variety, read_tallies
+from thinwire.gateway.observe.tallies import Tallies, Variety, read_tallies, recent_days
 from thinwire.gateway.observe.valueless import wording_of
 from thinwire.gateway.observe.vocabulary import api_terms, plain_words
 from thinwire.ledger import Ledger
@@ -36,9 +36,8 @@ class Misses:
         was_checked = key and key.vetting.check != "off" and outcome.inspection.is_readable
         if not (key and was_checked) or has_errors(outcome.inspection.findings):
             return
-        if (message := _complaint(refusal)) is None:
-            return
-        if is_about_the_account(wording := wording_of(message)):
+        kind, message = error_in(refusal)
+        if kind != "invalid_request_error" or is_about_the_account(wording := wording_of(message)):
             return
         if not self._wordings.admits(self._metrics.key_label(key.name), wording):
             wording = _OTHERS
@@ -46,19 +45,8 @@ class Misses:
         self._tallies.add(_TOPIC, (key.name, wording))
 
 
-def _complaint(refusal: bytes) -> str | None:
-    """The message of an `invalid_request_error`."""
-    try:
-        error = json.loads(refusal.decode(errors="replace"))["error"]
-        if error["type"] == "invalid_request_error":
-            return message if isinstance(message := error.get("message"), str) else ""
-    except (ValueError, RecursionError, LookupError, TypeError):
-        pass
-    return None
-
-
 async def read_misses(ledger: Ledger, days: int) -> list[Miss]:
     """The commonest first."""
-    found = await read_tallies(ledger, _TOPIC, days)
+    found = await read_tallies(ledger, _TOPIC, recent_days(days))
     misses = [Miss(key, wording, *tally) for (key, wording), tally in found.items()]
     return sorted(misses, key=lambda miss: (-miss.requests, miss))

@@ -1,16 +1,27 @@
-"""Tells the metrics, the trace and the audit log about each request."""
+"""Tells the metrics, the trace, the audit log and the reports about each request."""
 
 import time
 from typing import Final
 
+from thinwire.contract.waste.logged import LoggedSighting
+from thinwire.contract.waste.sighting import Waste
 from thinwire.contract.wording import shown
 from thinwire.gateway.admit.permissions import Admitted
+from thinwire.gateway.billing.bookkeeper import Bookkeeper
 from thinwire.gateway.config.active import ActiveConfig
 from thinwire.gateway.log import log
 from thinwire.gateway.observe.audit import AuditLog
 from thinwire.gateway.observe.audit_line import capture_of, line_about, line_of
+from thinwire.gateway.observe.errors import errors_of
 from thinwire.gateway.observe.misses import Misses
 from thinwire.gateway.observe.outcome import Happening, Outcome
+from thinwire.gateway.observe.recent import RecentRequests
+from thinwire.gateway.observe.record import cache_waste, finding_details, limit_met
+from thinwire.gateway.observe.results import Scoreboard
+from thinwire.gateway.observe.tallies import Tallies
+from thinwire.gateway.observe.troubles import Troubles
+from thinwire.gateway.observe.waste import WasteWatcher
+from thinwire.protocol.api import JSONObject
 from thinwire.telemetry.gateway_metrics import GatewayMetrics
 from thinwire.telemetry.tracing import Span
 
@@ -19,10 +30,18 @@ _MOST_UNPRICED: Final = 100
 
 class Recorder:
     def __init__(
-        self, metrics: GatewayMetrics, audit: AuditLog | None, misses: Misses, *, traces: bool
+        self,
+        metrics: GatewayMetrics,
+        audit: AuditLog | None,
+        bookkeeper: Bookkeeper,
+        tallies: Tallies,
+        *,
+        traces: bool,
     ) -> None:
         self._metrics, self._audit, self._traces = metrics, audit, traces
-        self._misses = misses
+        self._misses, self._troubles = Misses(tallies, metrics), Troubles(tallies)
+        self.waste, self.recent = WasteWatcher(bookkeeper, tallies), RecentRequests(bookkeeper)
+        self.results = Scoreboard()
         self._answered_by: dict[tuple[str, str], str] = {}
         """For each upstream and model asked for, the model that last answered."""
         self._quiet_until_s = 0.0
@@ -55,10 +74,15 @@ class Recorder:
             self._notice_no_price(shown(model), config)
         if span:
             span.end(outcome.ending, cost, meter.model, meter.message_id, meter.stop_reason)
-        if self._audit:
-            self._audit.add(line_of(outcome), capture_of(outcome, body, config))
-        if outcome.upstream_refusal:
-            self._misses.notice(outcome, outcome.upstream_refusal)
+        line, basis = line_of(outcome), LoggedSighting()
+        try:
+            waste, basis = self.waste.see(outcome, line, config)
+            self._report(outcome, line, waste)
+        finally:  # a fault in a report must not cost a line
+            if self._audit and (capture := capture_of(outcome, body, config)):
+                self._audit.add(line | {"cache": self.waste.for_a_log(basis)}, capture)
+            elif self._audit:
+                self._audit.add(line, None)
 
     def note(self, happening: Happening, config: ActiveConfig) -> None:
         key = happening.key or ""
@@ -75,6 +99,26 @@ class Recorder:
     def close(self) -> None:
         if self._audit:
             self._audit.close()
+
+    def _report(self, outcome: Outcome, line: JSONObject, waste: Waste | None) -> None:
+        key, refusal = outcome.key_name or "", outcome.refusal
+        errors, details = errors_of(outcome), finding_details(outcome)
+        self.results.add(outcome, errors)
+        self._troubles.found(key, details)
+        if refusal:
+            self._troubles.refused(key, refusal)
+        if outcome.upstream_refusal:
+            self._misses.notice(outcome, outcome.upstream_refusal)
+        if line["endpoint"] != "telemetry" or refusal:
+            more = {
+                "record_version": 1,
+                "id": outcome.arrival.id,
+                "finding_details": details,
+                "limit": refusal and refusal.shortfall and limit_met(refusal.shortfall),
+                "errors": errors,
+                "waste": waste and cache_waste(waste),
+            }
+            self.recent.add(line | more)
 
     def _notice_no_price(self, model: str, config: ActiveConfig) -> None:
         self._metrics.unpriced.inc()

@@ -7,7 +7,7 @@ calls to find that the ledger is down.
 import secrets
 import time
 from collections import defaultdict
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from contextlib import suppress
 from itertools import islice
 from typing import Final, NamedTuple
@@ -17,6 +17,7 @@ import msgspec
 from thinwire.gateway.billing.bookkeeper import Bookkeeper
 from thinwire.gateway.log import log
 from thinwire.ledger import Ledger, LedgerUnavailable
+from thinwire.ledger.pacing import in_turns
 from thinwire.ledger.periods import periods_of
 from thinwire.ledger.records import DailyCount
 
@@ -48,9 +49,10 @@ class Tallies:
         """It is sent again as it is, under the same number, until the ledger has answered."""
         self._is_full = False
 
-    def add(self, topic: str, labels: Labels, amount: int = 1) -> None:
+    def add(self, topic: str, labels: Labels, amount: int = 1, day: str = "") -> None:
+        """Without a `day`, it is today's."""
         now_s = int(time.time())
-        place = topic, periods_of(now_s).day, labels
+        place = topic, day or periods_of(now_s).day, labels
         if len(self._pending) < _MOST_PENDING or place in self._pending:
             self._pending[place] = self._pending.get(place, _ZERO).plus(amount, now_s)
         elif not self._is_full:
@@ -64,7 +66,7 @@ class Tallies:
     async def close(self) -> None:
         await self._flush()
         if lost := len(self._batch) + len(self._pending):
-            log.error("The ledger lacks %d counts of rehearsals and refusals.", lost)
+            log.error("The ledger lacks %d counts for its reports.", lost)
 
     async def _flush(self) -> None:
         """What is added meanwhile waits for the next time, so that it too goes in bulk."""
@@ -85,22 +87,33 @@ class Tallies:
         ]
 
 
-async def read_tallies(ledger: Ledger, topic: str, days: int) -> dict[Labels, Tally]:
-    """The sums over this many days in UTC, of which today is the last."""
-    now_s, sums = time.time(), dict[str, Tally]()
-    for ago in range(days):  # one at a time, so that a long window never holds up requests
-        for count in await ledger.counts(topic, periods_of(now_s - ago * 86_400).day):
-            sums[count.name] = sums.get(count.name, _ZERO).plus(count.amount, count.last_s)
-    return {_decode_labels(name): tally for name, tally in sums.items()}
+def recent_days(count: int) -> list[str]:
+    """In UTC, from today back."""
+    return [periods_of(time.time() - ago * 86_400).day for ago in range(count)]
+
+
+async def read_tallies(ledger: Ledger, topic: str, days: Iterable[str]) -> dict[Labels, Tally]:
+    """The sums over these days. It reads a little at a time, so that no request is held up."""
+    sums = dict[Labels, Tally]()
+    for day in days:
+        async for counts in in_turns(await ledger.counts(topic, day)):
+            for count in counts:
+                labels = _decode_labels(count.name)
+                sums[labels] = sums.get(labels, _ZERO).plus(count.amount, count.last_s)
+    return sums
 
 
 class Variety:
     """Bounds labels that callers can vary: each group has room for its first few values."""
 
-    def __init__(self, most: int) -> None:
+    def __init__(self, most: int, *, each_day: bool = False) -> None:
         self._most, self._seen = most, defaultdict[Hashable, set[Hashable]](set)
+        self._each_day, self._day = each_day, ""
 
     def admits(self, group: Hashable, value: Hashable) -> bool:
+        if self._each_day and (today := periods_of(time.time()).day) != self._day:
+            self._day = today
+            self._seen.clear()
         if len(seen := self._seen[group]) < self._most:
             seen.add(value)
         return value in seen

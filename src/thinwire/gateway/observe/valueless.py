@@ -16,6 +16,7 @@ VALUE: Final = "*"
 _MOST_READ: Final = 2000
 _MOST_KEPT: Final = 240
 _MOST_STEPS: Final = 12
+_LONGEST_INDEX: Final = 5
 _HOLDS_NAMES: Final = frozenset(
     {
         "properties",
@@ -33,6 +34,11 @@ _BEFORE_A_NAME: Final = frozenset(
 )
 _SIGNS: Final = frozenset({">", "<", ">=", "<=", "+", "=", "&"})
 _PATH: Final = re.compile(r"([a-z_]+\.\S[^\n]*?): ")
+_QUOTED: Final = re.compile(r'`[^`]+`|"[^"]+"')
+_QUOTED_WORD: Final = re.compile(r"""[^\s`"{}\[\]:,=]+""")
+_OURS: Final = re.compile(r"`(thinwire .*|[a-z-]+-20\d\d-\d\d-\d\d|srvtoolu_|example\.com/path)`")
+"""A command, a beta, or an example."""
+_INDEX: Final = re.compile(r"(?<=[a-z]\.)\d+\b")
 _TOKEN: Final = re.compile(
     r"""(?xs)
     [(\[{]* (?: (?P<quote>['"`]) (?P<quoted>.*?) (?: (?P=quote) (?:(?<=`)s)? (?!\w) | \Z )
@@ -50,7 +56,7 @@ class _Token(NamedTuple):
     mark: str
 
 
-def place_of(path: str) -> str:
+def place_of(path: str, *, with_indices: bool = False) -> str:
     """`messages.*.content.*` for `messages.3.content.0`."""
     steps: list[str] = []
     for step in path.split(".")[:_MOST_STEPS] if path else ():
@@ -59,10 +65,23 @@ def place_of(path: str) -> str:
         if step in api_terms():
             steps.append(step)
         elif step.isdecimal():
-            steps.append(VALUE)
+            steps.append(step if with_indices and len(step) <= _LONGEST_INDEX else VALUE)
         else:
             return ".".join((*steps, VALUE))
     return ".".join(steps)
+
+
+def remedy_of(help: str) -> str:
+    """A finding's remedy is our own text, but what it quotes may be a name of the caller's."""
+
+    def if_ours(quoted: re.Match[str]) -> str:
+        words, terms = _QUOTED_WORD.findall(quoted[0]), api_terms()
+        is_ours = all(
+            len(word) == 1 or word in terms or terms.issuperset(word.split(".")) for word in words
+        )
+        return quoted[0] if is_ours or _OURS.match(quoted[0]) else VALUE
+
+    return _INDEX.sub(VALUE, _QUOTED.sub(if_ours, help))
 
 
 def wording_of(message: str) -> str:

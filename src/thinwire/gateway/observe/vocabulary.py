@@ -18,7 +18,7 @@ _MORE_TERMS: Final = """
     definitions dependentRequired enum exclusiveMaximum exclusiveMinimum false if integer items
     maxItems maxLength maxProperties maximum minItems minLength minProperties minimum multipleOf
     not null number oneOf pattern patternProperties prefixItems properties propertyNames
-    required string true uniqueItems anthropic-beta anthropic-version direct pdf
+    required string true uniqueItems anthropic-beta anthropic-version direct pdf usage x-api-key
 """
 
 

@@ -49,7 +49,7 @@ def _judge(move: Move, trial: Rehearsed, earlier: dict[str, str]) -> None:
     successor, model = catalogue()[move.successor], find_model(move.model)
     if not (finding := edited_history(trial.bindings, earlier, successor, "messages")):
         return
-    breach = breach_of(finding, {})
+    breach = breach_of(finding)
     breach.requests = 1
     is_news = model is None or model.prefix_binding != successor.prefix_binding
     if finding.severity == "error":

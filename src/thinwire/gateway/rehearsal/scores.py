@@ -7,7 +7,6 @@ Each count's labels begin with the key, the model and the successor. Then comes 
     effect, rule, place, help    how many of those did so there
 """
 
-import time
 from collections import defaultdict
 from typing import Final
 
@@ -15,11 +14,18 @@ import msgspec
 
 from thinwire.gateway.billing.wording import timestamp
 from thinwire.gateway.config.successors import Move
-from thinwire.gateway.observe.tallies import Labels, Tallies, Tally, Variety, read_tallies
+from thinwire.gateway.observe.tallies import (
+    Labels,
+    Tallies,
+    Tally,
+    Variety,
+    read_tallies,
+    recent_days,
+)
 from thinwire.gateway.rehearsal.repricing import Repriced
 from thinwire.gateway.rehearsal.trial import Effect, Rehearsed
 from thinwire.ledger import Ledger
-from thinwire.ledger.periods import periods_of
+from thinwire.ledger.pacing import in_turns
 from thinwire.models.prices import NANOUSD
 
 _TOPIC: Final = "rehearsal"
@@ -59,14 +65,12 @@ class Score(msgspec.Struct, frozen=True):
 
 class Scorer:
     def __init__(self, tallies: Tallies) -> None:
-        self._tallies, self._day, self._places = tallies, "", Variety(_MOST_PLACES)
+        self._tallies, self._places = tallies, Variety(_MOST_PLACES, each_day=True)
 
     def add_trial(self, key: str, move: Move, requests: int, trial: Rehearsed) -> None:
         """A request is counted only with its result, or one that waits would look sampled out."""
         figures = {"checked": trial.checked, "would_fail": trial.would_fail}
         self._add(key, move, figures | {"requests": requests, "already_fail": trial.already_fail})
-        if trial.breaches and (today := periods_of(time.time()).day) != self._day:
-            self._day, self._places = today, Variety(_MOST_PLACES)
         for (effect, code), breach in trial.breaches.items():
             rule, example = (key, *move, effect, code), (breach.place, breach.help)
             self._tallies.add(_TOPIC, rule, breach.requests)
@@ -84,9 +88,12 @@ class Scorer:
 
 async def read_scores(ledger: Ledger, days: int) -> list[Score]:
     rows = defaultdict[Labels, dict[Labels, Tally]](dict)
-    for labels, tally in (await read_tallies(ledger, _TOPIC, days)).items():
+    for labels, tally in (await read_tallies(ledger, _TOPIC, recent_days(days))).items():
         rows[labels[:3]][labels[3:]] = tally
-    return [_score(row, rows[row]) for row in sorted(rows) if ("requests",) in rows[row]]
+    scores = []
+    async for some in in_turns(sorted(rows), 100):
+        scores += [_score(row, rows[row]) for row in some if ("requests",) in rows[row]]
+    return scores
 
 
 def _score(row: Labels, tallies: dict[Labels, Tally]) -> Score:

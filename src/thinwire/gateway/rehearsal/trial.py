@@ -3,7 +3,6 @@
 What it gives back has counts, rule codes, and places and remedies with no name of the caller's.
 """
 
-import re
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -17,11 +16,10 @@ from thinwire.contract.history import Binding, bindings
 from thinwire.contract.policy import DEFAULT_POLICY
 from thinwire.contract.shapes import Object
 from thinwire.contract.vetting import Vetting, vet
-from thinwire.contract.view import Terms, View, pack_any
+from thinwire.contract.view import Terms, View
 from thinwire.gateway.admit.permissions import OUR_BOUNDS
 from thinwire.gateway.config.successors import Move
-from thinwire.gateway.observe.valueless import VALUE, place_of
-from thinwire.gateway.observe.vocabulary import api_terms
+from thinwire.gateway.observe.valueless import place_of, remedy_of
 from thinwire.gateway.offload import OutOfTime, run_within
 from thinwire.protocol.api import JSONObject
 
@@ -31,8 +29,6 @@ Effect = Literal["rules", "repairs", "warnings"]
 _TURN_CPU_S: Final = 0.05
 _BODY_CPU_S: Final = 5
 _NEWEST_BINDINGS: Final = 3
-_QUOTED: Final = re.compile(r'`([^`]+)`|"([^"]+)"')
-_INDEX: Final = re.compile(r"(?<=[a-z]\.)\d+\b")
 
 
 class Audition(msgspec.Struct, frozen=True):
@@ -113,7 +109,7 @@ def _try_request(
     for effect, findings in effects.items():
         for code, first in {each.code: each for each in reversed(findings)}.items():
             if (effect, code) not in trial.breaches:
-                trial.breaches[effect, code] = breach_of(first, request)
+                trial.breaches[effect, code] = breach_of(first)
             trial.breaches[effect, code].requests += 1
     trial.checked += 1
     trial.would_fail += bool(errors)
@@ -125,13 +121,5 @@ def _findings(view: View) -> list[Finding]:
     return [verdict.finding() for verdict in judge(view, DEFAULT_POLICY)]
 
 
-def breach_of(finding: Finding, request: JSONObject) -> BrokenRule:
-    """A remedy is our own text, but what it quotes is the caller's if the request has that too."""
-
-    def without_a_name(quoted: re.Match[str]) -> str:
-        name = quoted[1] or quoted[2]
-        is_ours = len(name) == 1 or name in api_terms() or name.encode() not in pack_any(request)
-        return quoted[0] if is_ours else VALUE
-
-    help = _INDEX.sub(VALUE, _QUOTED.sub(without_a_name, finding.help))
-    return BrokenRule(place_of(finding.path), help)
+def breach_of(finding: Finding) -> BrokenRule:
+    return BrokenRule(place_of(finding.path), remedy_of(finding.help))

@@ -53,10 +53,14 @@ class Arrival(msgspec.Struct, frozen=True):
         return f"Arrival({self.id})"  # its headers hold the caller's key
 
 
+def first_id_at(time_s: float) -> str:
+    """Ids rise with time, so that they order records, and a ledger's writes fall close together."""
+    return f"req_tw{int(time_s * 1e9) >> 20:x}"
+
+
 def arrival_of(asgi: ASGIScope) -> Arrival:
     return Arrival(
-        # Ids rise with time, so that a ledger's writes fall close together in its index.
-        f"req_tw{time.time_ns() >> 20:x}{random.getrandbits(64):016x}",
+        f"{first_id_at(time.time())}{random.getrandbits(64):016x}",
         time.monotonic(),
         (asgi.get("client") or ("unknown",))[0],
         asgi["method"],

@@ -6,5 +6,6 @@ PAGE_HEADERS: Final = {
     "content-security-policy": "default-src 'none'; style-src 'unsafe-inline'; img-src data:",
     "cache-control": "no-store",
     "referrer-policy": "no-referrer",
+    "x-content-type-options": "nosniff",
     "x-frame-options": "DENY",
 }

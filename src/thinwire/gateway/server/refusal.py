@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Final, Literal
 
+from thinwire.ledger.limits import Shortfall
+
 Reason = Literal[
     "key",
     "expired",
@@ -30,6 +32,9 @@ _MAY_QUOTE_THE_REQUEST: Final = ("route", "request", "contract", "size")
 
 class Refused(Exception):
     """The gateway answers this request itself, in the API's error shape."""
+
+    shortfall: Shortfall | None = None
+    """The limit that it met, if that is why."""
 
     def __init__(
         self,

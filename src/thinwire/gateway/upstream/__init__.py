@@ -9,6 +9,7 @@ bridge.py         fits the betas to a cloud, and learns from its refusals
 attempt.py        one try at one upstream
 attempts.py       what is known of the tries so far
 outgoing.py       the request that goes upstream
+knock.py          tells whether an idle upstream takes connections
 relay.py          passes the answer to the caller
 model_list.py     makes `/v1/models` show what a key may use, aliases included
 batch_links.py    points a batch's `results_url` at this gateway

@@ -1,13 +1,23 @@
 """How far the sending of one request has got."""
 
 from collections.abc import Sequence
-from typing import Final
+from typing import Final, NamedTuple
 
 from thinwire.contract.wording import shown
 from thinwire.gateway.billing.meter import Meter
 from thinwire.http.headers import RawHeaders
 
 _MOST_CHANGES: Final = 32
+
+
+class Mishap(NamedTuple):
+    """An attempt that got an error, or no answer."""
+
+    upstream: str
+    status: int
+    is_upstream_fault: bool
+    said: bytes | str
+    """The upstream's body, which may quote the request, or else our own words."""
 
 
 class Attempts:
@@ -22,6 +32,7 @@ class Attempts:
     def __init__(self) -> None:
         self.meter = Meter()
         """That of the attempt under way or, once there is an answer, the very one that it has."""
+        self.mishaps: list[Mishap] = []
         self._late: list[Meter] = []
 
     @property

@@ -146,7 +146,8 @@ async def _relay_stream(
     response.close()
     end = "[DONE]" if admitted.route.is_chat else "message_stop"
     message = f"The upstream's stream {cause} before {end}, so this reply is incomplete."
-    return Tail("cut", cut=(status, message))
+    meter.cut = status, message
+    return Tail("cut", cut=meter.cut)
 
 
 async def _linger(answer: Answer, framer: Framer, last_frames: bytes, responder: Responder) -> None:

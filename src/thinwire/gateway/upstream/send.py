@@ -12,7 +12,7 @@ from thinwire.gateway.config.active import ActiveConfig
 from thinwire.gateway.config.upstreams import ActiveUpstream
 from thinwire.gateway.log import log
 from thinwire.gateway.upstream.attempt import Answer, Unreachable, attempt
-from thinwire.gateway.upstream.attempts import Attempts
+from thinwire.gateway.upstream.attempts import Attempts, Mishap
 from thinwire.gateway.upstream.breaker import Breakers
 from thinwire.gateway.upstream.bridge import Lessons, bridge, lesson_from
 from thinwire.gateway.upstream.errand import Errand, Itinerary, lane_of
@@ -55,6 +55,7 @@ class Sender:
                 answer = await self._try(way, body, errand, itinerary, attempts)
             except Unreachable as error:
                 status, wait_s, added_load = error.status, None, error.was_sent
+                attempts.mishaps.append(Mishap(name, status, True, str(error)))
                 if error.is_late:
                     attempts.gave_up()
                 if not (isinstance(failure, Answer) and failure.is_upstream_fault):
@@ -63,7 +64,13 @@ class Sender:
                 status, wait_s, added_load = answer.status, answer.response.info.retry_after_s, True
                 if failure is None or answer.is_upstream_fault:
                     failure, blamed = answer, (attempts.meter, attempts.changes)
-                if way.upstream.platform.refuses_credential(answer.response.info):
+                is_locked_out = way.upstream.platform.refuses_credential(answer.response.info)
+                if status >= 400:
+                    is_fault, said = is_locked_out or answer.is_upstream_fault, answer.meter.error
+                    attempts.mishaps.append(
+                        Mishap(name, status, is_fault, said or answer.body or b"")
+                    )
+                if is_locked_out:
                     log.warning(
                         "Upstream %s refused its credential. %s", name, _remedy(way.upstream)
                     )
