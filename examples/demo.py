@@ -90,7 +90,7 @@ def run(stack: ExitStack) -> None:
     url, console = (gateway.stdout.readline().split()[-1] for _ in range(2))
 
     def client_of(name: str) -> Client:
-        return Client(base_url=url, api_key=keys[name], proxy="", max_retries=0)
+        return Client(base_url=url, api_key=keys[name], proxy="", max_retries=0, check="off")
 
     show_one_request(client_of("you"))
     services = [(client_of(name), requests()) for name, (requests, _) in SERVICES.items()]

@@ -8,6 +8,7 @@ import json
 import sys
 import tempfile
 from contextlib import suppress
+from datetime import UTC, datetime
 
 import atheris
 
@@ -17,6 +18,8 @@ with atheris.instrument_imports(include=["thinwire"]):
     from thinwire.contract.cache.prompt import read_prompt
     from thinwire.contract.vetting import Vetting
     from thinwire.contract.view import Terms
+    from thinwire.contract.waste.finder import WasteFinder
+    from thinwire.contract.waste.replay import replayed
     from thinwire.gateway.admit.choice import Chooser
     from thinwire.gateway.admit.inspection import inspect_body
     from thinwire.gateway.billing.chat_meter import ChatMeter, without_usage_chunk
@@ -162,6 +165,18 @@ def requests(data):
     explain(read_prompt(RICH_REQUEST), read_prompt(request))
 
 
+def sightings(data):
+    """Any counts may come with any request."""
+    finder, request, time_s = WasteFinder(), RICH_REQUEST, 0
+    for _ in range(data.ConsumeIntInRange(1, 6)):
+        request = data.PickValueInList([request, mutated(request, data)])
+        time_s += data.PickValueInList([0, 1, 400])
+        line = {name: data.PickValueInList([0, 3, 5000, 90_000]) for name in wire.TOKEN_COUNTS}
+        line |= {"time": datetime.fromtimestamp(time_s, UTC).isoformat(), "request": request}
+        finder.add(replayed("a", line, default_prices()))
+    list(finder.runs.confirmed(time_s + 4000))
+
+
 def converters(data):
     prompt = "".join(data.PickValueInList(SEPARATORS) for _ in range(data.ConsumeIntInRange(0, 8)))
     assert not [f for f in from_prompt(prompt).remaining if f.severity == "error"]
@@ -189,7 +204,7 @@ def chats(data):
     assert default_prices().cost(meter.model, meter.usage or {}).nanousd >= 0
 
 
-TARGETS = [framing, binary_framing, envelopes, events, requests, converters, chats]
+TARGETS = [framing, binary_framing, envelopes, events, requests, sightings, converters, chats]
 CHOSEN = [each for each in TARGETS if each.__name__ in sys.argv] or TARGETS
 
 

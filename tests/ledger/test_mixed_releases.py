@@ -56,7 +56,7 @@ def test_they_share_one_rate(start):
     replicas = start({"requests_per_minute": 3})
     retiring = wire.request(model="claude-opus-4-5")
     assert [replicas[n % 2].send(retiring).status for n in range(5)] == [200, 200, 200, 429, 429]
-    eventually(lambda: "Rehearsal" in replicas[1].status_page())
+    replicas[1].shows("claude-opus-4-5 → ", "rehearsal")
 
 
 def test_a_stream_that_began_before_the_upgrade_is_settled_exactly(
@@ -147,6 +147,6 @@ def test_a_gateway_from_before_counts_shares_its_file_with_one_that_rehearses(
     )
     request = wire.request(model="claude-opus-4-5")
     assert [each.send(request).status for each in (new, old)] == [200, 200]
-    eventually(lambda: "claude-opus-5-5" in new.status_page())
+    new.shows("claude-opus-5-5", "rehearsal")
     assert old.send(request).status == 200
     assert new.usage()["requests"] == 3

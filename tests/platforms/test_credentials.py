@@ -346,7 +346,8 @@ def test_a_missing_credential_takes_out_only_its_own_upstream(
         upstreams=[lacking, clouds.upstream_on("anthropic", upstream)]
     )
     assert (gateway.send().status, second_upstream.requests) == (200, [])
-    eventually(lambda: words in gateway.log.read_text() and words in gateway.status_page())
+    eventually(lambda: words in gateway.log.read_text())
+    gateway.shows(words.replace("`", ""))
     unable = clouds.upstream_on("bedrock-mantle", upstream, api_key_env="UPSTREAM_KEY")
     refusal = gateway.configure(upstreams=[lacking, unable]).send(
         wire.request(model="claude-opus-4-6")

@@ -26,12 +26,12 @@ def run(*args, stdin="", env=None, cwd=None):
     )
 
 
-def eventually(condition, timeout_s=20):
+def eventually(condition, timeout_s=20, pause_s=0.01):
     """Wait until `condition()` is true, and return its value."""
     deadline = time.monotonic() + timeout_s
     while not (value := condition()):
         assert time.monotonic() < deadline, "the condition never became true"
-        time.sleep(0.01)
+        time.sleep(pause_s)
     return value
 
 

@@ -1,11 +1,14 @@
 """A real `thinwire serve`, in a process of its own."""
 
 import hashlib
+import html
 import json
 import os
+import re
 import secrets
 import socket
 import subprocess
+from contextlib import suppress
 
 import tomlkit
 import urllib3
@@ -155,8 +158,23 @@ class Gateway:
     def line_of(self, response):
         return self.audited(request_id=response.headers["request-id"])[0]
 
-    def status_page(self):
-        return HTTP.request("GET", self.admin_url).data.decode()
+    def view(self, page="", /, **query):
+        headers = {"authorization": f"Bearer {ADMIN_TOKEN}"}
+        return HTTP.request("GET", f"{self.admin_url}/{page}", fields=query, headers=headers)
+
+    def console(self, page="", /, **query):
+        """The words of a page, with one space wherever the page has white space or a cell ends."""
+        main = self.view(page, **query).data.decode().partition("<main")[2].partition("</main>")[0]
+        spaced = re.sub(r"</(td|th|dt|dd|div|p|li|h1|h2)>|<(div|p)\b[^>]*>", " ", f"<{main}")
+        return " ".join(html.unescape(re.sub(r"<[^>]*>", "", spaced)).split())
+
+    def shows(self, words, page="", /, **query):
+        """The words of a page, once these are among them."""
+        with suppress(AssertionError):
+            eventually(lambda: words in self.console(page, **query), pause_s=0.1)
+        shown = self.console(page, **query)
+        assert words in shown
+        return shown
 
     def samples(self):
         headers = {"authorization": f"Bearer {ADMIN_TOKEN}"}

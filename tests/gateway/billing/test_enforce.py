@@ -136,7 +136,7 @@ def test_a_new_model_is_served_on_ten_dollars_at_its_familys_price(
     told = (
         f"{model} has no price, so it pays the price of claude-opus-5-6" in gateway.log.read_text(),
         gateway.metric("thinwire_unpriced_requests_total") > before,
-        model in gateway.status_page().partition("No price is known")[2].partition("</p>")[0],
+        model in gateway.console().partition("No price is known")[2].partition("That spend")[0],
     )
     assert told == (is_estimate,) * 3
 

@@ -26,10 +26,7 @@ def a_cent_each(upstream):
 def is_seen_to_be_down(gateway):
     eventually(lambda: gateway.get("/readyz").status == 503)
     assert (gateway.send().status, gateway.metric("thinwire_ledger_up")) == (503, 0)
-    return (
-        "The ledger is down" in gateway.log.read_text()
-        and "ledger is down" in gateway.status_page()
-    )
+    return "The ledger is down" in gateway.log.read_text() and "ledger is down" in gateway.console()
 
 
 @contextmanager

@@ -1,6 +1,5 @@
 """A running gateway follows its config file."""
 
-import html
 import threading
 
 import pytest
@@ -82,7 +81,7 @@ def test_a_key_is_revoked_whatever_else_the_same_save_breaks(gateway, upstream, 
     assert statuses(f"{sound}{other_change}[keys.goes]\n{HASH}")[1] == 200
     assert gateway.metric("thinwire_config_broken") == 1
     assert BREAKS[other_change] in gateway.log.read_text().splitlines()[-1]
-    assert BREAKS[other_change] in gateway.status_page()
+    assert BREAKS[other_change].replace("`", "") in gateway.console()
 
 
 def test_a_mistake_in_a_keys_own_table_leaves_it_as_it_was(gateway, upstream):
@@ -118,4 +117,4 @@ def test_a_faulty_file_can_narrow_a_key_but_never_widen_it(gateway, upstream):
 
 def test_a_change_that_takes_a_restart_is_reported(gateway, upstream):
     gateway.configure(upstream.url, otel=True).send()
-    assert "`otel` has changed, which takes a restart" in html.unescape(gateway.status_page())
+    assert "otel has changed, which takes a restart" in gateway.console()

@@ -131,7 +131,7 @@ def test_an_issuer_that_has_never_given_keys_is_an_outage_and_no_bad_token(
     answer = (gateway := trusting()).send_as(issuer.token())
     assert (answer.status, answer.headers["x-should-retry"]) == (503, "true")
     assert cause in gateway.line_of(answer)["cause"]
-    assert cause in gateway.status_page()
+    assert cause.replace("`", "") in gateway.console()
 
 
 def test_clusters_that_share_a_url_are_told_apart_by_their_key_files(gateway, issuer, upstream):

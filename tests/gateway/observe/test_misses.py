@@ -1,7 +1,6 @@
 """The API's refusals that the checker did not foresee."""
 
 import gzip
-import html
 import json
 import os
 import re
@@ -40,7 +39,7 @@ def test_a_miss_is_counted_by_its_wording_and_relayed_as_it_came(gateway, upstre
     gateway.send(wire.request(stream=True))
     wording = "messages.*.content.*: Unable to download * after * attempts"
     eventually(lambda: wordings(gateway) == {wording: 5, "Output blocked by policy": 1})
-    eventually(lambda: f'{wording}</td><td class="n">5<' in html.unescape(gateway.status_page()))
+    gateway.shows(f"{gateway.name} {wording} 5 ", "misses")
     files = (gateway.log, gateway.folder / "audit.jsonl", *gateway.folder.glob("thinwire.db*"))
     assert not any(b"zebra" in file.read_bytes().lower() for file in files)
 

@@ -77,7 +77,7 @@ def test_a_retiring_model_is_rehearsed_with_no_config(gateway, upstream):
     report = run("rehearsal", "--config", gateway.config).stdout
     for shown in ("[unsupported-sampling] 3 requests", "at temperature, top_k", "about $39.00"):
         assert shown in report
-    assert "unsupported-thinking" in gateway.status_page()
+    assert "unsupported-thinking" in gateway.console("rehearsal", key=gateway.name)
     labels = {"key": gateway.name, "successor": NEW, "result": "would_fail"}
     assert gateway.metric("thinwire_rehearsed_requests_total", **labels) == 4
 
@@ -91,7 +91,7 @@ def test_the_config_changes_a_successor_or_turns_it_off(gateway, upstream):
     assert row_at(gateway, 1)["model"] == NEW
     gateway.configure(upstream.url, rehearse={NEW: "claude-opus-56"}).send(old(model=NEW))
     assert row_at(gateway, 1)["successor"] == NEXT
-    assert "Keeping the last good rehearsals" in gateway.status_page()
+    assert "Keeping the last good rehearsals" in gateway.console()
 
 
 @pytest.mark.parametrize(

@@ -52,11 +52,18 @@ def test_thinwire_login_and_then_the_console(company, tmp_path, monkeypatch):
         page.click("text=Sign in again")
         assert (cookie["httpOnly"], company.first.me(cookie["value"]).status) == (True, 401)
         at_provider(page, boss)
-        assert colleague in page.inner_text("section:has-text('Keys this month')")
-        assert "search" in page.inner_text("section:has-text('Teams this month')")
+        page.click("nav >> text=Keys")
+        page.fill("[name=q]", colleague)
+        page.press("[name=q]", "Enter")
+        page.wait_for_url(f"{company.url}/console/keys?q={colleague}")
+        assert "$0.25 of $1.00 a day" in page.inner_text("tbody")
+        page.click("tbody >> text=search")
+        assert "4711" in page.inner_text("main:has-text('Team search')")
 
 
-@pytest.mark.parametrize("path", ["/metrics", "/admin/v1/usage", "/admin/v1/keys"])
+@pytest.mark.parametrize(
+    "path", ["/metrics", "/admin/v1/usage", "/admin/v1/keys", "/keys", "/spend.csv"]
+)
 def test_the_admin_port_shows_a_person_only_their_own_page(company, path):
     token = company.sign_in(company.provider.person("ads"))["access_token"]
     answers = [
@@ -66,4 +73,4 @@ def test_the_admin_port_shows_a_person_only_their_own_page(company, path):
         for each in (path, "/")
     ]
     assert [answer.status for answer in answers] == [403, 200]
-    assert b"Team ads" in answers[1].data and b"Keys this month" not in answers[1].data
+    assert b"Team ads" in answers[1].data and b"Upstreams" not in answers[1].data

@@ -12,6 +12,7 @@ from thinwire.contract.view import pack_any
 from thinwire.contract.waste.finder import WasteFinder
 from thinwire.contract.waste.fingerprint import fingerprint_of
 from thinwire.contract.waste.logged import LineHead, Logged, LoggedSighting, logged
+from thinwire.contract.waste.runs import GRACE_S
 from thinwire.contract.waste.savings import Saving, row_of, savings_of
 from thinwire.contract.waste.sighting import Sighting, Waste, is_a_sum
 from thinwire.models.prices import NANOUSD, PriceList
@@ -66,7 +67,7 @@ def replay(lines: Iterable[Logged]) -> Verdicts:
         wastes += (judgement := finder.add(line)).counted
         if line.sighting:
             compared.append((line.sighting, judgement.earlier))
-    wastes += finder.runs.confirmed(time.time())
+    wastes += finder.runs.confirmed(max(time.time(), asked_s + 1 + GRACE_S))
     wastes = [w for w in wastes if not (w.cause == "no-cache-marker" and w.name in blurred)]
     savings = savings_of((w.key, w.cause, w.place, w.requests, w.nanousd) for w in wastes)
     shares = _shares(wastes, savings)

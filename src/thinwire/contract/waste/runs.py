@@ -22,7 +22,7 @@ CONVERSES: Final = "(later turns)"
 SIGN_S: Final = 7200
 """How long a sign counts."""
 RUN_REQUESTS: Final = 4
-_GRACE_S: Final = 2
+GRACE_S: Final = 2
 """For agents that were started together to take their second turns."""
 _RENEWAL_S: Final = 600
 _MOST_RUNS: Final = 1000
@@ -92,7 +92,7 @@ class Runs:
     def suspect_miss(self, now: Sighting, waste: Waste) -> None:
         run = self._run_of(now)
         if not (run.missed and run.misses):
-            run.missed, run.missed_due_s = [], now.ready_s + _GRACE_S
+            run.missed, run.missed_due_s = [], now.ready_s + GRACE_S
         self.blamed(now, counts=True)
         is_full = len(run.missed) >= _MOST_HELD
         run.missed.append(_joined(run.missed.pop(), waste) if is_full else waste)
