@@ -4,7 +4,7 @@ import resource
 import socket
 import sys
 
-from benchmarks import clients, gateways, profile, report, scale, signing
+from benchmarks import clients, console, gateways, profile, report, scale, signing
 from benchmarks.harness import ports, serving
 
 if [name for _, name in socket.if_nameindex() if name.startswith(("eth", "en", "wl"))]:
@@ -22,6 +22,7 @@ with serving(port, sys.executable, "-m", "benchmarks.upstream", port) as upstrea
         "latency": gateways.latency(upstream),
         "strain": scale.strain(upstream.url),
         "growth": scale.growth(upstream.url),
+        "console": console.pages(upstream.url),
         "profile": profile.gateway_profile(upstream.url),
     }
     chosen = [name for name in sys.argv[1:] if name != "--write"]

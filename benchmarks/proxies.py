@@ -20,6 +20,12 @@ class Proxy(NamedTuple):
     headers: list[dict[str, str]]
     """One set for each key."""
 
+    @property
+    def admin_url(self) -> str:
+        """thinwire's is on the next port."""
+        host, _, port = self.server.url.rpartition(":")
+        return f"{host}:{int(port) + 1}"
+
 
 def headers_for(key: str, **more: str) -> dict[str, str]:
     usual = {"content-type": "application/json", "anthropic-version": "2023-06-01"}
@@ -41,7 +47,9 @@ def proxy(name: str, upstream: str, **options) -> Iterator[Proxy]:
         yield Proxy(stack.enter_context(serving(port, *command, cwd=folder)), headers)
 
 
-def _thinwire(folder: Path, port: int, upstream: str, keys=1000, ledger="sqlite:///ledger.db"):
+def _thinwire(
+    folder: Path, port: int, upstream: str, keys=1000, teams=0, ledger="sqlite:///ledger.db"
+):
     terms = {"models": [MODEL], "usd_per_day": 1_000_000, "check": "observe"}
     secrets = [f"secret-{number}" for number in range(keys)]
     config = {
@@ -51,11 +59,16 @@ def _thinwire(folder: Path, port: int, upstream: str, keys=1000, ledger="sqlite:
         "audit_log": "audit.jsonl",
         "upstreams": [{"base_url": upstream, "api_key_env": "BENCH_KEY"}],
     }
-    tables = (
-        f'[keys.k{number}]\nsha256 = "{hashlib.sha256(secret.encode()).hexdigest()}"\n{lines}'
-        for lines in [tomlkit.dumps(terms)]
-        for number, secret in enumerate(secrets)
+    tables, lines = (
+        [f"[teams.t{n}]\nusd_per_month = 1e6\n" for n in range(teams)],
+        tomlkit.dumps(terms),
     )
+    for n, secret in enumerate(secrets):
+        digest, team = (
+            hashlib.sha256(secret.encode()).hexdigest(),
+            teams and f'team = "t{n % teams}"\n',
+        )
+        tables.append(f'[keys.k{n}]\nsha256 = "{digest}"\n{lines}{team or ""}')
     (folder / "thinwire.toml").write_text(tomlkit.dumps(config) + "".join(tables))
     return [sys.executable, "-m", "thinwire", "serve"], list(map(headers_for, secrets))
 

@@ -16,7 +16,7 @@ from benchmarks.proxies import Proxy, proxy
 from benchmarks.workloads import MODEL, WORKLOADS, request_of
 from thinwire.ledger import open_ledger
 from thinwire.ledger.limits import settlement_of
-from thinwire.ledger.records import TOTAL, Hold, Spend
+from thinwire.ledger.records import TOTAL, Hold, Spend, team_scope
 
 
 async def _kb_for_each_stream(gateway: Proxy) -> float:
@@ -78,15 +78,16 @@ def strain(url: str) -> Iterator[str]:
     yield table(["Under strain", "thinwire"], rows)
 
 
-async def _write_history(url: str, days: int) -> None:
-    """A row for each of 1,000 keys on each day."""
-    ledger, keys = open_ledger(url), [f"k{n}" for n in range(1000)]
+async def write_history(url: str, days: int, keys: int = 1000, teams: int = 0) -> None:
+    """A row for each key on each day."""
+    ledger, spend = open_ledger(url), Spend(1, 1000, nanousd=2_000_000)
     for day in range(days):
-        then_s = time.time() - 86_400 * day
-        holds = [Hold(f"{day}-{key}", (key, TOTAL), key, MODEL, 0, 0, 0, 0, then_s) for key in keys]
-        await asyncio.gather(
-            *(ledger.settle(settlement_of(h, (), MODEL, Spend(1, 1))) for h in holds)
-        )
+        then_s, holds = time.time() - 86_400 * day, []
+        for n in range(keys):
+            key, team = f"k{n}", f"t{n % teams}" if teams else ""
+            scopes = (key, *[team_scope(team)] * bool(team), TOTAL)
+            holds.append(Hold(f"{day}-{key}", scopes, key, MODEL, 0, 0, 0, 0, then_s, team=team))
+        await asyncio.gather(*(ledger.settle(settlement_of(h, (), MODEL, spend)) for h in holds))
         await ledger.maintain(confirmed=[hold.id for hold in holds])
     await ledger.close()
 
@@ -97,7 +98,7 @@ def growth(url: str) -> Iterator[str]:
 
         def start(days: int = 0, keys: int = 1000) -> Proxy:
             ledger = f"sqlite:///{folder}/{days}-{keys}.db"
-            uvloop.run(_write_history(ledger, days))
+            uvloop.run(write_history(ledger, days))
             return stack.enter_context(proxy("thinwire", url, keys=keys, ledger=ledger))
 
         usual = start()

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import urllib3
 
+from tests.support.commands import eventually
 from thinwire.http.serving import serve_in_thread
 from thinwire.simulator import Cut
 
@@ -60,6 +61,10 @@ def test_the_demo_prints_a_curl_line_that_works():
             _, url, *options, body = shlex.split(next(x for x in lines if x.startswith("curl")))
             headers = dict(option.split(": ") for option in options if ": " in option)
             assert urllib3.request("POST", url, body=body, headers=headers).status == 200
+            console = next(line for line in lines if line.startswith("Console")).split()[-1]
+            for page, words in (("savings", b"system.0"), ("findings", b"classifier")):
+                url = f"{console}/{page}"
+                eventually(lambda u=url, w=words: w in urllib3.request("GET", u).data, pause_s=0.1)
         finally:
             demo.terminate()
     assert re.search(r"simulated reply.*\n\d+ input tokens, \d+ output tokens, \$", "".join(lines))

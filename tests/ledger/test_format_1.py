@@ -139,3 +139,12 @@ async def test_a_gateway_upgrades_a_file_and_a_report_does_not(tmp_path, is_gate
     await open_ledger(f"sqlite:///{path}", create=is_gateway).close()
     with closing(sqlite3.connect(path)) as db:
         assert db.execute("PRAGMA user_version").fetchone() == (version,)
+
+
+async def test_the_console_shows_its_spend(stored, new_gateway, upstream):
+    gateway = new_gateway(ledger=stored.url).configure(upstream.url)
+    (reported,) = (r for r in stored.reports["by key"] if r["key"] == KEYS[1])
+    shown = gateway.console("spend", period=stored.periods.month, by="key")
+    assert f"{KEYS[1]} {reported['requests']} {spend_of(reported).tokens:,}" in shown
+    gateway.send()
+    gateway.shows(gateway.name, "requests")

@@ -13,7 +13,11 @@ async function refresh() {
     const href = document.activeElement.getAttribute("href");
     const alike = (main) => [...main.querySelectorAll("a")].filter((a) => a.getAttribute("href") === href);
     const focused = alike(old).indexOf(document.activeElement);
+    const tops = (main) => [...main.querySelectorAll("section")].map((each) => each.getBoundingClientRect().top);
+    const [before, isScrolled] = [tops(old), scrollY > 0];
     old.replaceWith(fresh);
+    const anchor = before.findIndex((top) => top >= 0);
+    if (isScrolled) scrollBy(0, tops(fresh).at(anchor) - before.at(anchor) || 0);
     alike(fresh)[focused]?.focus({ preventScroll: true });
     document.getElementById("clock").replaceWith(page.getElementById("clock"));
     document.title = page.title;
