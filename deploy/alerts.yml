@@ -60,7 +60,7 @@ groups:
         for: 15m
         labels: {severity: warning}
         annotations:
-          summary: The cache hit rate of {{ $labels.key }} has halved. Run `thinwire cache explain`.
+          summary: The cache hit rate of {{ $labels.key }} has halved. Run `thinwire savings`.
 
       - alert: ErrorRateHigh
         expr: |
@@ -101,14 +101,14 @@ groups:
         expr: sum(increase(thinwire_unpriced_requests_total[1h])) > 0
         labels: {severity: warning}
         annotations:
-          summary: A model with no price is in use. The status page names it.
+          summary: A model with no price is in use. The console names it.
 
       - alert: ConfigBroken
         expr: max(thinwire_config_broken) == 1
         for: 1m
         labels: {severity: warning}
         annotations:
-          summary: Part of the config file is not in force. The status page says which.
+          summary: Part of the config file is not in force. The console says which.
 
       - alert: AuditLinesDropped
         expr: sum(increase(thinwire_audit_dropped_total[10m])) > 0

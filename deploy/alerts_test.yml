@@ -78,7 +78,7 @@ tests:
       - {alertname: CacheHitRateCollapsed, eval_time: 400m}
       - {alertname: CacheHitRateCollapsed, eval_time: 445m, exp_alerts: [{
           exp_labels: {severity: warning, key: k},
-          exp_annotations: {summary: "The cache hit rate of k has halved. Run `thinwire cache explain`."}}]}
+          exp_annotations: {summary: "The cache hit rate of k has halved. Run `thinwire savings`."}}]}
 
   - interval: 1m
     input_series:
@@ -130,7 +130,7 @@ tests:
       - {alertname: ConfigBroken, eval_time: 4m}
       - {alertname: ConfigBroken, eval_time: 8m, exp_alerts: [{
           exp_labels: {severity: warning},
-          exp_annotations: {summary: "Part of the config file is not in force. The status page says which."}}]}
+          exp_annotations: {summary: "Part of the config file is not in force. The console says which."}}]}
 
   - interval: 1m
     input_series:
@@ -160,4 +160,4 @@ tests:
       - {alertname: ModelUnpriced, eval_time: 4m}
       - {alertname: ModelUnpriced, eval_time: 8m, exp_alerts: [{
           exp_labels: {severity: warning},
-          exp_annotations: {summary: "A model with no price is in use. The status page names it."}}]}
+          exp_annotations: {summary: "A model with no price is in use. The console names it."}}]}

@@ -7,16 +7,17 @@ from datetime import UTC, datetime
 
 from thinwire.simulator import Cut, Error
 
-SONNET, OPUS, HAIKU = "claude-sonnet-5-5", "claude-opus-5-5", "claude-haiku-4-5"
+SONNET, OPUS, HAIKU = "claude-sonnet-5-5", "claude-opus-5-5", "claude-haiku-4-5-20251001"
 MARK = {"cache_control": {"type": "ephemeral"}}
+OLD_VERSION = {"extra_headers": {"anthropic-version": "2023-06-01"}}
 Requests = Iterator[dict]
 
 SETTINGS = {
-    "total": {"usd_per_month": 2000},
+    "total": {"usd_per_month": 500},
     "teams": {
-        "support": {"usd_per_month": 400, "labels": {"cost_center": "4711"}},
-        "platform": {"usd_per_month": 900, "labels": {"cost_center": "2200"}},
-        "growth": {"usd_per_day": 50, "labels": {"cost_center": "3050"}},
+        "support": {"usd_per_month": 250, "labels": {"cost_center": "4711"}},
+        "platform": {"usd_per_month": 300, "labels": {"cost_center": "2200"}},
+        "growth": {"usd_per_day": 5, "labels": {"cost_center": "3050"}},
     },
     "rehearse": {HAIKU: SONNET},
 }
@@ -66,7 +67,7 @@ def classifier() -> Requests:
     """It has a misspelt field at times, and a setting that its model's successor refuses."""
     for n in itertools.count():
         fields = {"stop_sequence": ["END"]} if n % 5 == 1 else {}
-        yield ask(HAIKU, prose(f"Ticket {n}", 300), temperature=0.2, **fields)
+        yield ask(HAIKU, prose(f"Ticket {n}", 300), temperature=0.2, **fields, **OLD_VERSION)
 
 
 def summariser() -> Requests:
@@ -88,9 +89,9 @@ def experiment() -> Requests:
 
 
 SERVICES: dict[str, tuple[Callable[[], Requests], dict]] = {
-    "support-bot": (support_bot, {"team": "support", "usd_per_day": 25}),
+    "support-bot": (support_bot, {"team": "support", "usd_per_day": 12}),
     "classifier": (classifier, {"team": "support", "requests_per_minute": 600}),
-    "coding-agent": (coding_agent, {"team": "platform", "usd_per_day": 60}),
+    "coding-agent": (coding_agent, {"team": "platform", "usd_per_day": 10}),
     "document-search": (document_search, {"team": "platform"}),
     "summariser": (summariser, {"team": "growth"}),
     "experiment": (experiment, {"team": "growth", "usd_per_day": 0.25}),

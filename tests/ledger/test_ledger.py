@@ -353,17 +353,22 @@ async def test_counts_add_up_and_a_repeated_batch_counts_once(ledger):
     assert await ledger.counts("topic", "2027-02-26") == []
 
 
-async def test_old_counts_are_forgotten(ledger, ledger_url, clock):
-    count = DailyCount("topic", "2027-02-28", "name", 1, 0)
+@pytest.mark.parametrize(("day", "days_ahead"), [("2027-02-28", 0), ("2027-03-31", 31)])
+async def test_counts_are_kept_for_a_month_after_their_day(
+    ledger, ledger_url, clock, day, days_ahead
+):
+    count = DailyCount("topic", day, "name", 1, 0)
     await ledger.add_counts("writer", 1, [count])
     if ledger_url.startswith("redis"):  # which goes by its own clock
         with redis.Redis.from_url(ledger_url) as client:
-            assert [round(client.ttl(key) / 86_400) for key in client.scan_iter()] == [31, 31]
+            assert [round(client.ttl(key) / 86_400) for key in client.scan_iter()] == [
+                32 + days_ahead
+            ] * 2
         return
-    for days, kept in ((30, [count]), (2, [])):
+    for days, kept in ((31 + days_ahead, [count]), (1, [])):
         clock.now += days * 86_400
         await ledger.maintain()
-        assert await ledger.counts("topic", "2027-02-28") == kept
+        assert await ledger.counts("topic", day) == kept
 
 
 async def test_rows_keep_the_team_and_labels_of_their_time_even_for_a_lapse(ledger, clock):

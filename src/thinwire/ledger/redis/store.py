@@ -1,7 +1,9 @@
 """The `Ledger` on Redis."""
 
 import secrets
+import time
 from collections.abc import Awaitable, Mapping, Sequence
+from datetime import date
 from pathlib import Path
 from typing import Any, Final
 
@@ -154,7 +156,10 @@ class RedisLedger(Ledger):
             for count in counts
         ]
         keys: list[bytes | str] = [*_KEYS, f"{_NOTE}counted {writer}", *hashes]
-        await self._run("count", keys, number=number, counts=entries, keep_s=COUNTED_DAYS * 86_400)
+        today = periods_of((self._clock or time.time)()).day
+        latest = max([today, *(count.day for count in counts)])  # a count may be for a later day
+        days = COUNTED_DAYS + (date.fromisoformat(latest) - date.fromisoformat(today)).days + 1
+        await self._run("count", keys, number=number, counts=entries, keep_s=days * 86_400)
 
     async def counts(self, topic: str, day: str) -> list[DailyCount]:
         return await read_counts(self._link, _counts_key(topic, day), topic, day)
