@@ -111,13 +111,14 @@ def _condition(
 ) -> tuple[Condition, str]:
     served, failed = attempts_in(results, LATELY_MINUTES + 1)
     streak = sum(at_s > results.served_s for at_s in results.failed_s)
+    absence = knock_fault and f"It takes no connections: {knock_fault}"
     if credential_fault:
         return "failing", f"The gateway has no credential for it. {credential_fault}"
     if streak >= _FAILING_STREAK or (streak and not served):
         attempts = "Its last attempt failed" if streak == 1 else "Its last attempts all failed"
-        return "failing", f"{attempts}. {results.fault.rstrip('.')}."
-    if knock_fault:
-        return "unreachable", f"It takes no connections: {knock_fault}."
+        return "failing", f"{attempts}. {absence or results.fault.rstrip('.')}."
+    if absence:
+        return "unreachable", f"{absence}."
     lately = f"in the last {LATELY_MINUTES} minutes"
     if failed and failed >= _TROUBLED_SHARE * (served + failed):
         share = f"{failed:,} of {served + failed:,} attempts failed {lately}"

@@ -77,7 +77,8 @@ def ago(when: float | datetime) -> str:
 
 def ahead(when: float | datetime) -> str:
     seconds = _seconds(when) - time.time()
-    return f"at {moment(when)}" + f" (in {duration(seconds)})" * (seconds > 0)
+    wait = f"{max(seconds, 1):.0f} s" if seconds < 60 else duration(seconds)
+    return f"at {moment(when)}" + f" (in {wait})" * (seconds > 0)
 
 
 def period(name: str) -> str:
