@@ -5,6 +5,7 @@ import json
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta
+from functools import partial
 
 import pytest
 
@@ -97,6 +98,21 @@ def agent():
     return conversation(tools=tools(8, prose(1)))
 
 
+def short_conversations():
+    system = prose(3000)
+    return [request for _ in range(18) for request in conversation(2, system)]
+
+
+def one_document():
+    document = text(prose(3000), **MARK)
+    return [wire.request([document, text(prose(20))]) for _ in range(8)]
+
+
+def stamped_document(request, turn):
+    document, question = request["messages"][0]["content"]
+    return wire.request([document | {"text": f"{turn} {document['text']}"}, question])
+
+
 FAULTS = {
     "a time in an agent's system": (agent, with_a_clock, "system-changed", "system.0"),
     "a time in a shared system": (questions, with_a_clock, "system-changed", "system.0"),
@@ -111,6 +127,22 @@ FAULTS = {
     ),
     "an agent with no marker": (agent, unmarked, "no-cache-marker", "messages"),
     "a shared system with no marker": (questions, unmarked, "no-cache-marker", "system.0"),
+    "a time that ticks slowly": (
+        lambda: questions(40),
+        lambda request, turn: with_a_clock(request, turn // 2),
+        *("system-changed", "system.0"),
+    ),
+    "a system that only conversations' own markers cover": (
+        short_conversations,
+        lambda request, turn: unmarked(request, turn) | MARK,
+        *("no-cache-marker", "system.0"),
+    ),
+    "a new system in every turn": (
+        conversation,
+        lambda request, _: request | {"system": [text(prose(3000), **MARK)]},
+        *("system-changed", "system.0"),
+    ),
+    "a time in a shared document": (one_document, stamped_document, "history-edited", "messages.0"),
     "long turns": (long_turns, one_marker, "marker-out-of-reach", "messages"),
 }
 
@@ -149,7 +181,7 @@ def with_pauses(gateway, simulator, requests, pause_s):
     return usd, paused(gateway.audit(), pause_s)
 
 
-@pytest.mark.parametrize("traffic", [conversation, questions])
+@pytest.mark.parametrize("traffic", [conversation, questions, partial(conversation, 2)])
 def test_pauses_cost_what_an_hours_marker_would_save(gateway, simulator, tmp_path, traffic):
     healthy_usd, healthy = with_pauses(gateway, simulator, traffic(mark=MARK_1H), 600)
     faulty_usd, faulty = with_pauses(gateway, simulator, traffic(), 600)
@@ -169,9 +201,9 @@ def test_writes_that_are_never_read(gateway, simulator, tmp_path):
 
 def test_pauses_that_no_marker_would_pay_for_are_no_waste(gateway, simulator, tmp_path):
     _, over_an_hour = with_pauses(gateway, simulator, conversation(3), 4000)
-    first, *busy = (conversation(2, words=3000) for _ in range(8))
+    first, *busy = (conversation(2) for _ in range(6))
     gateway.configure(simulator.url, key=CAPTURE)
-    send_all(gateway, [request for each in busy for request in each] + first[:1])
+    send_all(gateway, [each[0] for each in (first, *busy)] + [each[1] for each in busy])
     simulator.advance(600)
     send_all(gateway, first[1:])
     *before, last = paused(gateway.audit(), 1)
@@ -207,7 +239,23 @@ def compaction(gateway):
     send_all(gateway, requests[:6] + cut + conversation(3, system))
 
 
+def handed_over(gateway):
+    *turns, last = conversation(5)
+    send_all(gateway, [*turns, last | {"system": "Summarise this conversation."}])
+
+
+def resumed_beside_a_stranger(gateway):
+    """Two conversations open alike, and we saw only the start of one and the end of the other."""
+    for system, opening in ((None, lambda: "Hi"), ("Be brief.", lambda: prose(3000))):
+        for turn in (0, 2):
+            request = conversation(3, system)[turn]
+            first = user(text(opening()), text("Tell me more."))
+            send_all(gateway, [request | {"messages": [first, *request["messages"][1:]]}])
+
+
 HEALTHY = {
+    "a summary by another agent": handed_over,
+    "resumed conversations": resumed_beside_a_stranger,
     "first turns": lambda g: send_all(g, [r for _ in range(6) for r in conversation(2)]),
     "sub-agents": sub_agents,
     "Claude Code": claude_code,
@@ -286,6 +334,16 @@ def test_replicas_share_totals_and_a_turn_elsewhere_is_no_waste(new_gateway, sim
     assert first.metric("thinwire_cache_waste_usd", key="bot") == pytest.approx(row["usd"])
     files = (first.log, first.folder / "audit.jsonl", *first.folder.parent.glob("ledger.db*"))
     assert not any(b"refund" in file.read_bytes() for file in files)
+
+
+def test_joined_logs_judge_each_worker_apart(gateway, redis_gateway, simulator, tmp_path):
+    """Neither saw enough misses to count them."""
+    both, name = (gateway, redis_gateway), prose(0)[:8]
+    for each, requests in zip(both, (questions(3), questions(3)), strict=True):
+        send_all(
+            each.configure(simulator.url, name=name, key=CAPTURE), spoilt(requests, with_a_clock)
+        )
+    assert explained(gateway.audit() + redis_gateway.audit(), tmp_path) == {}
 
 
 def test_a_month_that_is_not_kept_is_refused(gateway, upstream):

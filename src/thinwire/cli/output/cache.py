@@ -33,7 +33,11 @@ def print_savings(rows: Iterable[Saving], pairs: Sequence[CachePair] = (), when:
         show(f"{row.key} lost {dollars(row.usd)}{when}: {row.problem}")
         show(f"  {row.cause}, in {counted(row.requests, 'request')}")
         if pair := examples.get(row_of(row.key, row.cause, row.place)):
-            after = f" after {pair.earlier}" * bool(pair.earlier)
-            detail = f": {pair.found.path}: {pair.found.cause}" * ("`" not in pair.found.cause)
-            show(f"  first at {pair.later}{after}{detail * (pair.found.cause != row.problem)}")
+            show(f"  first at {_example(pair, row)}")
         show(f"  help: {row.help}")
+
+
+def _example(pair: CachePair, row: Saving) -> str:
+    where = f"{pair.later} after {pair.earlier}" if pair.earlier else pair.later
+    is_more_exact = pair.found.cause != row.problem and "`" not in pair.found.cause
+    return f"{where}: {pair.found.path}: {pair.found.cause}" if is_more_exact else where

@@ -10,6 +10,7 @@ lineage.py      remembers requests, and finds the one that a new one should have
 turns.py        judges a turn against the one before it in its conversation
 openings.py     judges any other request against those that began alike
 runs.py         holds back what is waste only if it keeps happening
+signs.py        evidence that a key does read the cache, which workers share
 causes.py       each cause's name, meaning and remedy
 savings.py      adds waste up into the rows of the report
 logged.py       makes a sighting of an audit line

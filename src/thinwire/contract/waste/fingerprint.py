@@ -6,7 +6,7 @@ since no hash decides that money was lost.
 
 from array import array
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import accumulate
 from sys import intern
 from typing import Any, Final, NamedTuple
@@ -100,6 +100,16 @@ class Fingerprint(msgspec.Struct, frozen=True):
         if part < self.head:
             return self.paths[part]
         return f"messages.{bisect_right(memoryview(self.starts).cast('I'), part) - 1}"
+
+    def has_another_system_than(self, old: "Fingerprint") -> bool:
+        """The long block of the old one is gone, and not just changed a little."""
+        if not old.system.from_start or old.system.is_like(self.system):
+            return False
+        longest = old.between(old.system.part, old.system.part + 1)
+        return longest not in split(self.between(0, self.head))
+
+    def weight_of(self, parts: Iterable[int]) -> int:
+        return sum(self.weight(part + 1) - self.weight(part) for part in parts)
 
     def shared_with(self, other: "Fingerprint") -> int:
         """How many parts both begin with."""

@@ -6,7 +6,7 @@ same however many are remembered. A conversation keeps only its latest turn.
 
 from collections import OrderedDict
 from collections.abc import Hashable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 from typing import Final, NamedTuple
 
@@ -20,6 +20,7 @@ MOST_KEPT_PARTS: Final = 500_000
 _TURNS_BACK: Final = 16
 """The turns between may have gone to other workers."""
 _SYSTEM_BLOCKS: Final = 4
+_GREETING_BYTES: Final = 200
 
 
 @dataclass(slots=True, eq=False)
@@ -54,11 +55,20 @@ class _Filed(NamedTuple):
     """From when, without a break, a cache could have had what the name stands for."""
 
 
+@dataclass(slots=True)
+class _Pool:
+    kept: OrderedDict[Kept, None] = field(default_factory=OrderedDict)
+    parts: int = 0
+
+    @property
+    def oldest(self) -> Kept:
+        return next(iter(self.kept))
+
+
 class Lineage:
     def __init__(self) -> None:
         self._filed: dict[int, _Filed] = {}
-        self._pools = OrderedDict[Kept, None](), OrderedDict[Kept, None]()
-        self._parts = [0, 0]
+        self._first_turns, self._later_turns = _Pool(), _Pool()
 
     def predecessor(self, now: Sighting) -> Predecessor | None:
         own, who = now.fingerprint, (now.key, now.agent)
@@ -66,8 +76,11 @@ class Lineage:
         for first in (0, own.head):  # with the same head, and then with any
             for reply in replies:
                 end = own.start_of(reply)
-                if filed := self._filed.get(hash((who, own.between(first, end)))):
-                    return Predecessor(filed.kept, end, is_sure=first == 0 or reply > 1)
+                if not (filed := self._filed.get(hash((who, own.between(first, end))))):
+                    continue
+                is_sure = first == 0 or reply > 1  # many conversations open with one message
+                if is_sure or not _has_only_a_greeting_of(filed.kept.sighting.fingerprint, own):
+                    return Predecessor(filed.kept, end, is_sure)
         return self._edited(now, replies)
 
     def sibling(self, now: Sighting) -> Sibling | None:
@@ -82,34 +95,36 @@ class Lineage:
 
     def add(self, now: Sighting, written_tokens: int) -> None:
         names = [*_turn_names(now), *(name for name, _ in _prefix_names(now))]
-        kept, pool = Kept(now, written_tokens, names), now.fingerprint.has_reply
+        kept, pool = Kept(now, written_tokens, names), self._pool_of(now)
         for name in names:
             old = self._filed.get(name)
             is_warm = old and now.started_s - old.kept.sighting.started_s < TTL_S["5m"]
             since_s = min(old.since_s, now.ready_s) if old and is_warm else now.ready_s
             self._filed[name] = _Filed(kept, since_s)
-        self._pools[pool][kept] = None
-        self._parts[pool] += now.fingerprint.parts
-        while len(self._pools[pool]) > MOST_KEPT or self._parts[pool] > MOST_KEPT_PARTS:
-            self.forget(next(iter(self._pools[pool])))
+        pool.kept[kept] = None
+        pool.parts += now.fingerprint.parts
+        while len(pool.kept) > MOST_KEPT or pool.parts > MOST_KEPT_PARTS:
+            self.forget(pool.oldest)
 
     def forget(self, kept: Kept) -> None:
-        pool = kept.sighting.fingerprint.has_reply
-        if kept in self._pools[pool]:
-            del self._pools[pool][kept]
-            self._parts[pool] -= kept.sighting.fingerprint.parts
+        if kept in (pool := self._pool_of(kept.sighting)).kept:
+            del pool.kept[kept]
+            pool.parts -= kept.sighting.fingerprint.parts
             for name in kept.names:
                 if name in self._filed and self._filed[name].kept is kept:
                     del self._filed[name]
 
     def forget_before(self, time_s: float) -> None:
-        for pool in self._pools:
-            while pool and (oldest := next(iter(pool))).sighting.started_s < time_s:
-                self.forget(oldest)
+        for pool in (self._first_turns, self._later_turns):
+            while pool.kept and pool.oldest.sighting.started_s < time_s:
+                self.forget(pool.oldest)
+
+    def _pool_of(self, sighting: Sighting) -> _Pool:
+        return self._later_turns if sighting.fingerprint.has_reply else self._first_turns
 
     def _edited(self, now: Sighting, replies: list[int]) -> Predecessor | None:
         """One that has lost or changed some messages, but whose last ones are still there."""
-        own, who, blocks = now.fingerprint, (now.key, now.agent), None
+        own, who = now.fingerprint, (now.key, now.agent)
         for reply, before in zip(replies, [*replies[1:], None], strict=False):
             names = [_tip_name(who, "ends", own, reply - 1)] if reply else []
             if before is not None:
@@ -117,13 +132,23 @@ class Lineage:
             elif reply == own.replies.find(1):
                 names += _opening_names(who, own)
             for filed in filter(None, map(self._filed.get, names)):
-                old = filed.kept.sighting.fingerprint
-                blocks = blocks or set(split(own.between(own.head, own.parts)))
-                earlier = set(split(old.between(old.head, old.parts)))
-                is_alike = not old.has_reply and old.opening.is_like(own.opening)
-                if is_alike or 2 * len(earlier & blocks) >= len(earlier):
+                if _has_most_of(filed.kept.sighting.fingerprint, own):
                     return Predecessor(filed.kept, own.start_of(reply), is_sure=False)
         return None
+
+
+def _has_only_a_greeting_of(old: Fingerprint, new: Fingerprint) -> bool:
+    is_short = old.weight(old.parts) - old.weight(old.head) < _GREETING_BYTES
+    return is_short and new.has_another_system_than(old)
+
+
+def _has_most_of(old: Fingerprint, new: Fingerprint) -> bool:
+    """Of its messages. A first turn is weighed, since many share a short instruction."""
+    blocks, earlier = set(split(new.between(new.head, new.parts))), range(old.head, old.parts)
+    same = [part for part in earlier if old.between(part, part + 1) in blocks]
+    if old.has_reply:
+        return 2 * len(same) >= len(earlier)
+    return old.opening.is_like(new.opening) or 2 * old.weight_of(same) >= old.weight_of(earlier)
 
 
 def _replies_backward(own: Fingerprint) -> Iterator[int]:

@@ -21,6 +21,7 @@ class LoggedSighting(msgspec.Struct, frozen=True, kw_only=True):
     """A line's `cache`. It has what the line's other fields don't."""
 
     version: Literal[1] = 1
+    worker: str = ""
     ready_ms: float = 0
     write_1h_tokens: int = 0
     tariff: Tariff | None = None
@@ -68,6 +69,7 @@ def logged(name: str, line: JSONObject, kept: LoggedSighting) -> Logged:
         long = min(max(kept.write_1h_tokens, 0), use.write_tokens)
         sighting = Sighting(
             name=name,
+            worker=kept.worker,
             key=key,
             agent=f"{told.session_id or ''} {told.agent_id or ''}".strip(),
             model=model,
@@ -98,7 +100,7 @@ def sealed(kept: LoggedSighting, secret: bytes) -> LoggedSighting:
         for each in (own.system, own.opening)
     )
     own = msgspec.structs.replace(own, digests=again(own.digests), system=system, opening=opening)
-    return msgspec.structs.replace(kept, fingerprint=own)
+    return msgspec.structs.replace(kept, fingerprint=own, worker=again(b"worker").hex())
 
 
 def _is_sound(own: Fingerprint) -> bool:

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from typing import Final
 
 from thinwire.contract.cache.prompt import TTL_S
-from thinwire.contract.waste.fingerprint import split
+from thinwire.contract.waste.fingerprint import Fingerprint, split
 from thinwire.contract.waste.lineage import Sibling
 from thinwire.contract.waste.sighting import NOISE_TOKENS, Sighting, Waste
 from thinwire.contract.waste.turns import WORTH_A_MARKER_TOKENS, difference_at
@@ -46,7 +46,7 @@ def unmarked_prefix(now: Sighting, sibling: Sibling) -> Waste | None:
     marked = max((each.part + 1 for each in own.markers if each.part < shared), default=0)
     tokens, read = min(now.tokens_in(shared), then.tokens_in(shared)), now.use.read_tokens
     unmarked = tokens - max(now.tokens_in(marked), read)
-    if tokens < now.minimum_tokens or unmarked < WORTH_A_MARKER_TOKENS * bool(own.markers):
+    if tokens < now.minimum_tokens or (own.markers and unmarked < WORTH_A_MARKER_TOKENS):
         return None
     if now.started_s - then.started_s >= TTL_S["5m"]:
         return None
@@ -54,28 +54,40 @@ def unmarked_prefix(now: Sighting, sibling: Sibling) -> Waste | None:
     return now.left_unmarked(own.place_of(shared - 1), tokens - read, unwritten)
 
 
-def varied_head(now: Sighting, writers: Iterable[Sighting]) -> Waste | None:
-    """One of `writers` cached nearly the same tools and system a moment ago, but not quite."""
-    new, read = now.fingerprint, now.use.read_tokens
-    end = new.markers[-1].part + 1
+def varied_opening(now: Sighting, writers: Iterable[Sighting]) -> Waste | None:
+    """One of `writers` cached nearly the same beginning a moment ago, but not quite."""
     for then in writers:
-        old = then.fingerprint
-        is_live = then.ready_s <= now.started_s < then.started_s + old.markers[-1].ttl_s
-        if not is_live or (shared := old.shared_with(new)) >= min(end, new.head):
-            continue
-        known, is_alike = set(split(old.digests)), new.system.is_like(old.system)
-        same = [
-            digest in known or (is_alike and part == new.system.part)
-            for part, digest in enumerate(split(new.between(0, end)))
-        ]
-        head = min(end, new.head)
-        changed = sum(new.weight(n + 1) - new.weight(n) for n in range(head) if not same[n])
-        unread = now.tokens_in(head) - read
-        changed_tokens = now.use.cached_tokens * changed // max(new.weight(end), 1)
-        if unread >= now.minimum_tokens / 2 and changed_tokens <= (1 - _SAME_SHARE) * unread:
-            last = same.index(False, head) if False in same[head:] else end
-            return now.paid_again(*difference_at(old, new, shared), now.tokens_in(last) - read)
+        is_live = (
+            then.ready_s <= now.started_s < then.started_s + then.fingerprint.markers[-1].ttl_s
+        )
+        if is_live and (waste := _nearly_read(now, then.fingerprint)):
+            return waste
     return None
+
+
+def _nearly_read(now: Sighting, old: Fingerprint) -> Waste | None:
+    """The beginning is the tools and the system, with the first message if that is alike too."""
+    new, read = now.fingerprint, now.use.read_tokens
+    marked, shared = new.markers[-1].part + 1, old.shared_with(new)
+    beginning = min(marked, new.opening.part + 1 if new.opening.is_like(old.opening) else new.head)
+    if shared >= beginning:
+        return None
+    changed = _changed_parts(old, new, marked)
+    changed_weight = new.weight_of(part for part in changed if part < beginning)
+    changed_tokens = now.use.cached_tokens * changed_weight // max(new.weight(marked), 1)
+    unread = now.tokens_in(beginning) - read
+    if unread < now.minimum_tokens / 2 or changed_tokens > (1 - _SAME_SHARE) * unread:
+        return None
+    end = next((part for part in changed if part >= beginning), marked)
+    return now.paid_again(*difference_at(old, new, shared), now.tokens_in(end) - read)
+
+
+def _changed_parts(old: Fingerprint, new: Fingerprint, end: int) -> list[int]:
+    """Those that the old one has nothing like."""
+    known, pairs = set(split(old.digests)), ((new.system, old.system), (new.opening, old.opening))
+    alike = [own.part for own, other in pairs if own.is_like(other)]
+    digests = enumerate(split(new.between(0, end)))
+    return [part for part, digest in digests if digest not in known and part not in alike]
 
 
 def unread_write(now: Sighting) -> Waste:

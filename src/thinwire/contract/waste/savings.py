@@ -28,7 +28,12 @@ class Saving(msgspec.Struct, frozen=True):
 
 
 def row_of(key: str, cause: str, place: str) -> tuple[str, str, str]:
-    """Places that differ only in the index of a tool or a message share a row."""
+    """Places that differ only in the index of a tool or a message share a row.
+
+    So do all of a key's pauses, since their remedy makes all of its writes dearer.
+    """
+    if cause == "cache-expired":
+        return key, cause, ""
     section = place.partition(".")[0]
     return key, cause, section if section in ("tools", "messages") else place
 
@@ -42,7 +47,7 @@ def savings_of(totals: Iterable[Total]) -> list[Saving]:
     for (key, cause, section), parts in rows.items():
         places = {place for _, _, place, requests, _ in parts if requests}
         if places and (nanousd := sum(part[4] for part in parts)) > 0:
-            place = places.pop() if len(places) == 1 else f"{section}.*"
+            place = places.pop() if len(places) == 1 else f"{section}.*".lstrip(".")
             requests, help = sum(part[3] for part in parts), wording_for(cause, place).help
             savings.append(Saving(key, cause, place, requests, nanousd / NANOUSD, help))
     return sorted(savings, key=lambda row: (-row.usd, row.key, row.cause, row.place))

@@ -34,6 +34,8 @@ class Sighting(msgspec.Struct, frozen=True):
 
     name: str
     """Its id, or its place in a log."""
+    worker: str
+    """In a log, which may join those of several."""
     key: str
     agent: str
     """Claude Code's ids for the session and the sub-agent, or else empty."""

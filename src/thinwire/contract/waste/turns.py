@@ -22,13 +22,15 @@ def waste_in_turn(now: Sighting, predecessor: Predecessor) -> Waste | None:
     shared = then.fingerprint.shared_with(now.fingerprint)
     if then.use.cached_tokens and then.fingerprint.markers:
         expected = _expected_tokens(then, now, predecessor.end)
-        doubt = NOISE_TOKENS + abs(then.use.cached_tokens - expected) // 4 * (
-            not predecessor.is_sure
-        )
-        if expected - now.use.read_tokens >= doubt:
+        if expected - now.use.read_tokens >= _doubt_tokens(predecessor, now, expected):
             return _lost(then, now, shared, expected, is_sure=predecessor.is_sure)
     is_same = shared == then.fingerprint.parts and _move(then, now) is None
     return _unmarked(predecessor, now) if is_same else None
+
+
+def may_be_meant(old: Fingerprint, new: Fingerprint) -> bool:
+    """To drop some messages, or to hand the history to another agent, is normal once in a while."""
+    return len(new.replies) < len(old.replies) or new.has_another_system_than(old)
 
 
 def difference_at(old: Fingerprint, new: Fingerprint, part: int) -> Difference:
@@ -44,7 +46,17 @@ def difference_at(old: Fingerprint, new: Fingerprint, part: int) -> Difference:
 def _is_compacted(old: Fingerprint, new: Fingerprint) -> bool:
     """To cut a history by much gives up the cache on purpose, for shorter prompts afterwards."""
     before, after = (each.weight(each.parts) - each.weight(each.head) for each in (old, new))
-    return len(new.replies) < len(old.replies) or after < _COMPACTED_SHARE * before
+    return after < _COMPACTED_SHARE * before
+
+
+def _doubt_tokens(predecessor: Predecessor, now: Sighting, expected: int) -> int:
+    """How far `expected` may be off, where it is partly an estimate."""
+    then = predecessor.kept.sighting
+    if then.model != now.model:
+        return NOISE_TOKENS + expected // 8
+    return NOISE_TOKENS + (
+        0 if predecessor.is_sure else abs(then.use.cached_tokens - expected) // 4
+    )
 
 
 def _expected_tokens(then: Sighting, now: Sighting, end: int) -> int:
@@ -70,7 +82,8 @@ def _lost(
         has_own_entry = not is_sure and 2 * lost < expected - then.tokens_in(shared)
         is_blameless = has_expired or has_own_entry or lost < NOISE_TOKENS
         return None if is_blameless else now.paid_again(*change, lost)
-    if old.is_trimmed or new.is_trimmed or (is_sure and now.use.tokens < then.use.tokens):
+    may_be_trimmed = (old.is_trimmed or new.is_trimmed) and not has_expired
+    if may_be_trimmed or (is_sure and now.use.tokens < then.use.tokens):
         return None  # the API has dropped some of it
     lost, later = expected - read, [marker for marker in new.markers if marker.part >= entry.part]
     if has_expired:
@@ -106,7 +119,9 @@ def _unmarked(predecessor: Predecessor, now: Sighting) -> Waste | None:
     if any(marker.part >= then.fingerprint.parts - 1 for marker in markers):
         return None
     sent, cached = min(then.use.tokens, now.use.tokens), now.use.cached_tokens
-    is_enough = sent >= now.minimum_tokens and sent - cached >= WORTH_A_MARKER_TOKENS * bool(cached)
+    is_enough = sent >= now.minimum_tokens and (
+        not cached or sent - cached >= WORTH_A_MARKER_TOKENS
+    )
     if not is_enough or now.started_s - then.started_s >= TTL_S["5m"]:
         return None
     unwritten = now.use.tokens - max(predecessor.kept.written_tokens, cached)

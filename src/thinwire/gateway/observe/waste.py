@@ -11,9 +11,9 @@ import msgspec
 from thinwire.contract.cache.store import use_of
 from thinwire.contract.waste.finder import WasteFinder
 from thinwire.contract.waste.logged import LoggedSighting, logged, sealed
-from thinwire.contract.waste.runs import SIGN_S, Sign
 from thinwire.contract.waste.savings import Saving, row_of, savings_of
 from thinwire.contract.waste.sighting import Waste, is_a_sum
+from thinwire.contract.waste.signs import SIGN_S, Sign
 from thinwire.gateway.billing.bookkeeper import Bookkeeper
 from thinwire.gateway.config.active import ActiveConfig
 from thinwire.gateway.observe.outcome import Outcome
@@ -54,15 +54,16 @@ class WasteWatcher:
         """Trade signs with the other workers, and then count the suspicions that still stand."""
         if self._bookkeeper.is_down:
             return
-        runs, ledger, now_s = self._finder.runs, self._bookkeeper.ledger, time.time()
+        runs, signs = self._finder.runs, self._finder.signs
+        ledger, now_s = self._bookkeeper.ledger, time.time()
         with suppress(LedgerUnavailable):
-            if news := list(runs.news.items()):
+            if news := list(signs.news.items()):
                 await ledger.remember([LedgerNote(_name(s), str(at), SIGN_S) for s, at in news])
                 for sign, _ in news:
-                    runs.news.pop(sign, None)
+                    signs.news.pop(sign, None)
             if asked := {_name(sign): sign for sign in runs.questions(now_s)}:
                 for name, at_s in (await ledger.recall(list(asked))).items():
-                    runs.heard(asked[name], float(at_s))
+                    signs.heard(asked[name], float(at_s))
                 for waste in runs.confirmed(now_s):
                     self._count(waste)
 
@@ -111,6 +112,6 @@ async def read_savings(ledger: Ledger, month: str) -> list[Saving]:
     start_s = datetime.strptime(month, "%Y-%m").replace(tzinfo=UTC).timestamp()
     found = await read_tallies(ledger, _TOPIC, [_last_day(start_s)])
     return savings_of(
-        (key, cause, place, amount * (figure == "requests"), amount * (figure == "nanousd"))
+        (key, cause, place, *((amount, 0) if figure == "requests" else (0, amount)))
         for (key, cause, place, figure), (amount, _) in found.items()
     )
