@@ -13,13 +13,14 @@ from tests.support.commands import eventually, free_port
 from tests.support.gateway import HTTP, sha256
 from tests.support.history import spend_at
 from tests.support.money import costing
-from tests.support.upstream import DROP, HANG, error_reply, stream_reply
+from tests.support.upstream import DROP, HANG, Reply, error_reply, stream_reply
 
 PAGES = """overview spend savings keys teams requests refusals findings misses rehearsal
     upstreams""".split()  # noqa: SIM905
 FAILURES = {
     "401": (error_reply(401, "authentication_error"), "It answered 401 authentication_error"),
     "529": (error_reply(529, "overloaded_error", "Overloaded"), "529 overloaded_error"),
+    "402": (error_reply(402, "billing_error"), "It answered 402"),
     "no credit": (
         error_reply(400, "invalid_request_error", "Your credit balance is too low"),
         "credit balance is too low",
@@ -42,6 +43,50 @@ def test_an_upstream_that_fails_is_an_alarm_until_it_serves(gateway, upstream, f
     upstream.default = lambda _: costing(1)
     eventually(lambda: gateway.send().status == 200)
     assert "is failing" not in gateway.shows(f"Warning: Upstream {name} has errors")
+
+
+def test_refusals_that_another_upstream_serves_are_failures(gateway, upstream, second_upstream):
+    upstream.default = lambda _: error_reply(403, "permission_error")
+    second_upstream.default = lambda _: costing(1)
+    first, _ = gateway.configure(upstream.url, second_upstream.url).upstreams
+    assert gateway.send().status == 200
+    gateway.shows(f"Alarm: Upstream {first} is failing")
+    assert gateway.shows("Served", "requests", failed_at=first).count(gateway.name) == 1
+
+
+def test_an_upstream_that_hangs_or_serves_nothing_is_a_warning(gateway, upstream):
+    upstream.default = lambda _: error_reply(404, "not_found_error")
+    gateway.configure(upstream.url)
+    for _ in range(3):
+        gateway.send()
+    gateway.shows("None of its last attempts was served. It answered 404")
+
+    upstream.default = lambda _: Reply([], before_headers=[HANG])
+    gateway.configure(upstream.url)
+    callers = [gateway.raw_request(wire.request()) for _ in range(3)]
+    eventually(lambda: len(upstream.requests) == 6)
+    time.sleep(1)
+    for caller in callers:
+        caller.close()
+    gateway.shows("None of its last attempts was served. The caller gave up")
+
+
+def test_one_replica_that_fails_is_named(new_gateway, upstream, tmp_path):
+    def reply(request):
+        return (
+            error_reply(401, "authentication_error")
+            if "wrong" in str(request.headers)
+            else costing(1)
+        )
+
+    upstream.default = reply
+    broken, sound = (
+        new_gateway(ledger=f"sqlite:///{tmp_path}/l.db", env=env).configure(upstream.url, name="k")
+        for env in ({"UPSTREAM_KEY": "wrong"}, None)
+    )
+    for each in [broken] * 3 + [sound] * 70:
+        each.send()
+    sound.shows(f"process {broken.process.pid} all failed. It answered 401")
 
 
 def test_a_dead_spare_is_an_alarm_and_a_callers_mistake_is_none(gateway, upstream, second_upstream):
@@ -84,15 +129,15 @@ def test_a_keys_429s_are_explained_after_a_restart(new_gateway, upstream, ledger
     gateway.stop()
     shown = gateway.start().console("key", name=gateway.name)
     for expected in (
-        r"over budget",
-        r"Too little is left of the daily budget of team ads \(usd_per_day\) 12 \d\d:\d\d:\d\d",
+        r"budget-limited",
+        r"Too little was left of the daily budget of team ads \(usd_per_day\) 12 \d\d:\d\d:\d\d",
         r"Limit \$2.00: the daily budget",
         r"Used \$1.20 Held for others \$0.30",
         r"Hold needed \$1.00",
         r"Try again at \d+ \w+( \d+)?, 00:00:00 \(in ",
     ):
         assert re.search(expected, shown), expected
-    assert f"{gateway.name} is being refused" in gateway.console()
+    assert f"{gateway.name} has been refused" in gateway.console()
     assert gateway.console("requests", reason="budget").count("Refused here, 429") == 12
 
 
@@ -152,7 +197,30 @@ def test_spend_over_time_its_projection_and_its_csv(new_gateway, upstream, ledge
         ("ads", "a", 135),
         ("search", f"'{name}", 2),
     ]
+    over_time = gateway.view("spend.csv", period="year", by="team", team="ads", over="time")
+    assert over_time.data.decode().splitlines() == [
+        "team,usd,period",
+        f"ads,105.000000000,{earlier:%Y-%m}",
+        f"ads,30.000000000,{now:%Y-%m}",
+    ]
     assert answer.headers["content-disposition"].startswith("attachment")
+
+
+def test_the_pace_is_that_of_seven_days_whichever_month_they_are_in(
+    new_gateway, upstream, tmp_path
+):
+    """A `sitecustomize` moves the gateway's clock to 06:00 on the first of a month."""
+    start, url = datetime(2026, 12, 1, 6, tzinfo=UTC).timestamp(), f"sqlite:///{tmp_path}/l.db"
+    shift = f"import time\nnow = time.time\ntime.time = lambda: now() + {start - time.time()}"
+    (tmp_path / "sitecustomize.py").write_text(shift)
+    gateway = new_gateway(ledger=url, env={"PYTHONPATH": str(tmp_path)})
+    gateway.configure(upstream.url, teams={"ads": {"usd_per_month": 2000}})
+    spend_at(url, [(start - 86_400 * ago, "a", "ads", 100 if ago else 25) for ago in range(20)])
+    shown = gateway.console()
+    assert re.search(
+        r"team ads will not last the month At this pace it reaches \$3,(099|100)", shown
+    )
+    assert "Cost this month $25.00" in shown and "Cost $25.00" in gateway.console("spend")
 
 
 def test_a_large_report_says_how_old_it_is_and_catches_up(new_gateway, upstream, tmp_path):

@@ -61,6 +61,12 @@ def test_an_upstreams_message_keeps_none_of_the_callers_values(gateway, upstream
     assert "Unable to download" in json.dumps(record) and "zebra" not in json.dumps(record)
 
 
+def test_an_id_that_is_not_utf_8_spoils_no_page(gateway, upstream):
+    upstream.script(json_reply(wire.message(), headers={"request-id": "req_\xe9"}))
+    gateway.configure(upstream.url).send()
+    gateway.shows("Served", "requests", key=gateway.name)
+
+
 def test_they_are_bounded_by_count_and_by_age(new_gateway, upstream, ledger_url):
     def kept():
         shown = gateway.console("requests")

@@ -40,7 +40,8 @@ def _retirement(view: View, verb: str) -> Fault:
     if successor:
         message += f"; its successor is {successor}"
     help = (
-        f"move to {successor or 'a current model'}, after `thinwire rehearsal` or `check --model`"
+        f"move to {successor or 'a current model'}, "
+        "after `thinwire rehearsal` or `thinwire check --model`"
     )
     return Fault(("model",), message, help, f"model: {name}", fix)
 

@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Final, TypeVar
+from urllib.parse import urlencode
 
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, RedirectResponse, Response
@@ -75,9 +76,9 @@ class Admin:
                 base = "console/" * (arrival.path == _CONSOLE)
                 response = await self._site.answer(page, base, request.query_params, viewer)
             else:
-                response = RedirectResponse(
-                    self._watcher.current.settings.public("/console/sign-in"), 303
-                )
+                view = urlencode({"view": f"{page}?{request.query_params}".removesuffix("?")})
+                path = "/console/sign-in" + ("" if arrival.path == _CONSOLE else f"?{view}")
+                response = RedirectResponse(self._watcher.current.settings.public(path), 303)
         except Refused as error:
             response = self._refuse(error, arrival, as_json=False)
         return _with_headers(response, arrival)
@@ -170,14 +171,10 @@ def is_of_the_console(path: bytes) -> bool:
 
 
 def _page_at(path: bytes) -> str | None:
-    name = path.decode("latin-1")
-    return (
-        HOME
-        if name in ("/", "/status")
-        else name[1:]
-        if name[:1] == "/" and name[1:] in PAGES
-        else None
-    )
+    if path in (b"/", b"/status"):
+        return HOME
+    name = path.decode("latin-1").removeprefix("/")
+    return name if path.startswith(b"/") and name in PAGES else None
 
 
 def _require_rights(viewer: Viewer, page: str | None) -> None:

@@ -29,11 +29,13 @@ def errors_of(outcome: Outcome) -> list[UpstreamError]:
     elif meter.error and outcome.response.is_stream:
         is_fault = error_in(meter.error)[0] != "invalid_request_error"
         mishaps.append(Mishap(meter.leg.upstream, 200, is_fault, meter.error))
-    return [_worded(mishap) for mishap in mishaps]
+    return [_worded(each, is_served=outcome.ending == "complete") for each in mishaps]
 
 
-def _worded(mishap: Mishap) -> UpstreamError:
+def _worded(mishap: Mishap, *, is_served: bool) -> UpstreamError:
+    """If a later attempt was served, a 403 or a 404 was not about the request."""
     upstream, status, is_fault, said = mishap
+    is_fault = is_fault or status in (402, 407) or (is_served and status in (403, 404))
     if isinstance(said, str):
         return UpstreamError(upstream, status, is_fault, said)
     kind, message = error_in(said)

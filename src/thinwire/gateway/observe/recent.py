@@ -4,6 +4,7 @@ No request waits for its record. Those that had trouble have a list of their own
 that go well can't push them out.
 """
 
+import json
 import time
 from collections import deque
 from collections.abc import AsyncIterator
@@ -21,7 +22,6 @@ from thinwire.gateway.server.throttle import Throttle
 from thinwire.ledger import Ledger, LedgerUnavailable
 from thinwire.ledger.records import StoredRecord
 from thinwire.protocol.api import JSONObject
-from thinwire.protocol.encoding import to_json
 
 NEWEST: Final = "~"
 """It comes after every id."""
@@ -43,8 +43,8 @@ class RecentRequests:
     def add(self, fields: JSONObject) -> None:
         """They are those of a `RequestRecord`."""
         with suppress(Refused):
-            if not fields["key"]:
-                self._strangers.take("")
+            if not fields["key"] or (fields["refusal"] and fields["status"] == 401):
+                self._strangers.take(fields["key"] or "")
             self._waiting.append(fields)
 
     async def tick(self, settings: Recent) -> None:
@@ -72,8 +72,16 @@ def _stored(fields: JSONObject) -> StoredRecord:
         failed=fields["ending"] != "complete" or bool(fields["errors"]),
         key=_storable(fields["key"] or ""),
         other_id="" if other == own else _storable(other),
-        value=to_json({name: value for name, value in fields.items() if value}),
+        value=_encoded({name: value for name, value in fields.items() if value}),
     )
+
+
+def _encoded(fields: JSONObject) -> bytes:
+    """An upstream's header may not be UTF-8, and what is stored must be."""
+    try:
+        return msgspec.json.encode(fields)
+    except UnicodeEncodeError:
+        return json.dumps(msgspec.to_builtins(fields), ensure_ascii=False).encode(errors="replace")
 
 
 def _storable(text: str) -> str:

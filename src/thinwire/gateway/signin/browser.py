@@ -27,6 +27,8 @@ from thinwire.gateway.signin.visit import SignInVisit
 from thinwire.ledger.records import LedgerNote
 
 _FOR_THE_CONSOLE: Final = "console"
+"""Such a sign-in's purpose is the path to come back to, which begins with this."""
+_LONGEST_VIEW: Final = 2000
 _AGAIN: Final = "Start again, from the program or the page that sent you here."
 
 
@@ -62,7 +64,8 @@ async def confirm_code(visit: SignInVisit) -> Response:
 
 async def sign_in_to_console(visit: SignInVisit) -> Response:
     visit.desk.attempts.take(visit.address)
-    return await _to_provider(visit, _FOR_THE_CONSOLE)
+    view = visit.fields["view"][:_LONGEST_VIEW]
+    return await _to_provider(visit, _FOR_THE_CONSOLE + (f"/{view}" if view else ""))
 
 
 async def sign_out_of_console(visit: SignInVisit) -> Response:
@@ -75,9 +78,10 @@ async def sign_out_of_console(visit: SignInVisit) -> Response:
 async def come_back(visit: SignInVisit) -> Response:
     """From the provider."""
     ledger, secret = visit.desk.ledger, derived(_browser(visit), f"state {visit.fields['state']}")
-    purpose = (await ledger.recall([_name(secret)])).get(_name(secret))
-    device = await device_by_user_code(ledger, purpose or "")
-    if not (purpose == _FOR_THE_CONSOLE or (device and device.state == "pending")):
+    purpose = (await ledger.recall([_name(secret)])).get(_name(secret), "")
+    is_for_the_console = purpose.startswith(_FOR_THE_CONSOLE)
+    device = None if is_for_the_console else await device_by_user_code(ledger, purpose)
+    if not (is_for_the_console or (device and device.state == "pending")):
         message = f"This sign-in has expired, or was begun in another browser. {_AGAIN}"
         raise Refused(400, "expired", message)
     await ledger.remember([LedgerNote(_name(secret), "", 0)])
@@ -94,7 +98,7 @@ async def come_back(visit: SignInVisit) -> Response:
     visit.audit("signed-in", key)
     if device is None:
         life_s = visit.issuer.session_s
-        response = RedirectResponse(f"{visit.public_url}/console", 303)
+        response = RedirectResponse(f"{visit.public_url}/{purpose}", 303)
         token = await issue_access(ledger, subject, life_s)
         set_cookie(response, CONSOLE, visit.public_url, token, life_s)
         return response

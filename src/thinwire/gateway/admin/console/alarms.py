@@ -65,7 +65,7 @@ def of_refusals(look: Look, refusals: list[RefusalCount]) -> list[Alarm]:
             groups[each.scope or each.key, each.reason, each.limit].append(each)
     for first, *others in groups.values():
         keys, both = {each.key for each in (first, *others)}, (first, *others)
-        who = f"{len(keys):,} keys are" if len(keys) > 1 else f"{first.key or 'A caller'} is"
+        who = f"{len(keys):,} keys have" if len(keys) > 1 else f"{first.key or 'A caller'} has"
         count = words.counted(sum(each.requests for each in both), "refusal")
         since = words.moment(min(each.first_s for each in both))
         detail = (
@@ -73,7 +73,7 @@ def of_refusals(look: Look, refusals: list[RefusalCount]) -> list[Alarm]:
         )
         owner = first.scope if len(keys) > 1 else first.key
         link = look.link_to_scope(owner) if owner not in ("", TOTAL) else look.link("refusals")
-        alarms.append(Alarm("warn", f"{who} being refused", detail, link))
+        alarms.append(Alarm("warn", f"{who} been refused", detail, link))
     return _first_few(alarms, "refusals", look.link("refusals"))
 
 
@@ -87,9 +87,6 @@ def of_budgets(look: Look, budgets: list[Budget], month: Spending | None) -> lis
             part = month if kind == "total" else teams.get(name_of(budget.key), NOTHING)
             end = budget.used + to_come(part)
         if not budget.limit or (budget.share < _NEARLY and end <= budget.limit):
-            continue
-        if len(alarms) > _MOST_OF_A_KIND:
-            alarms.append(alarms[-1])  # from here on they are only counted
             continue
         show = look.usd if budget.unit == "usd" else words.number
         state = "is used up" if budget.share >= 1 else f"is {budget.share:.0%} used"

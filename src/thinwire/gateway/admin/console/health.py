@@ -5,14 +5,16 @@ import time
 from collections.abc import Iterable
 from typing import Final, Literal, NamedTuple
 
+from thinwire.gateway.admin.console import words
 from thinwire.gateway.config.active import ActiveConfig
 from thinwire.gateway.config.upstreams import ActiveUpstream
 from thinwire.gateway.observe.pulse import Pulse, Pulses
-from thinwire.gateway.observe.results import MINUTES_KEPT, UpstreamResults
+from thinwire.gateway.observe.results import MINUTES_KEPT, Setbacks, UpstreamResults
 from thinwire.gateway.upstream.knock import knock
 
 LATELY_MINUTES: Final = 5
-_FAILING_STREAK: Final = 3
+_LATELY_S: Final = LATELY_MINUTES * 60
+_STREAK: Final = 3
 _TROUBLED_SHARE: Final = 0.05
 _KNOCK_GAP_S: Final = 10
 _KNOCK_WAIT_S: Final = 0.1
@@ -31,11 +33,16 @@ class UpstreamHealth(NamedTuple):
     """How many workers have its breaker open."""
 
 
+class _Knock(NamedTuple):
+    at_s: float
+    fault: str | None
+
+
 class Health:
     def __init__(self, pulses: Pulses) -> None:
         self.pulses = pulses
         self._knocking: dict[str, asyncio.Task[None]] = {}
-        self._knocked: dict[str, tuple[str | None, float]] = {}
+        self._knocks: dict[str, _Knock] = {}
 
     async def of_upstreams(self, config: ActiveConfig, pulses: list[Pulse]) -> list[UpstreamHealth]:
         """Another replica may have upstreams that this one lacks."""
@@ -51,14 +58,16 @@ class Health:
             if time.time() - results[each.name].served_s > _KNOCK_GAP_S and not each.settings.proxy
         ]
         await self._knock_at(quiet, config.settings.timeouts.connect_s)
-        answers = {each.name: self._answer_of(each.name, LATELY_MINUTES * 60) for each in quiet}
-        found = []
-        for name, own in results.items():
-            faults = (pulse.vitals.credential_faults.get(name) for pulse in running)
-            condition = _condition(own, next(filter(None, faults), None), answers.get(name, ""))
-            avoided_by = sum(name in pulse.vitals.open_breakers for pulse in running)
-            found.append(UpstreamHealth(name, *condition, own, avoided_by))
-        return found
+        knocks = {each.name: self._last_knock(each.name, _LATELY_S) for each in quiet}
+        return [
+            UpstreamHealth(
+                name,
+                *_condition(name, own, running, knocks.get(name)),
+                own,
+                sum(name in pulse.vitals.open_breakers for pulse in running),
+            )
+            for name, own in results.items()
+        ]
 
     def close(self) -> None:
         for task in self._knocking.values():
@@ -67,36 +76,34 @@ class Health:
     async def _knock_at(self, upstreams: list[ActiveUpstream], patience_s: float) -> None:
         async def note(upstream: ActiveUpstream) -> None:
             try:
-                self._knocked[upstream.name] = await knock(upstream, patience_s), time.monotonic()
+                fault = await knock(upstream, patience_s)
+                self._knocks[upstream.name] = _Knock(time.monotonic(), fault)
             finally:
                 del self._knocking[upstream.name]
 
         new = {
             each.name: asyncio.create_task(note(each))
             for each in upstreams
-            if each.name not in self._knocking and self._answer_of(each.name, _KNOCK_GAP_S) == ""
+            if not (each.name in self._knocking or self._last_knock(each.name, _KNOCK_GAP_S))
         }
         if new:
             self._knocking |= new
             await asyncio.wait(new.values(), timeout=_KNOCK_WAIT_S)
 
-    def _answer_of(self, name: str, most_age_s: float) -> str | None:
-        """`None` if it took a connection, and empty if that is not known."""
-        fault, at_s = self._knocked.get(name, ("", 0))
-        return fault if time.monotonic() - at_s < most_age_s else ""
+    def _last_knock(self, name: str, most_age_s: float) -> _Knock | None:
+        last = self._knocks.get(name)
+        return last if last and time.monotonic() - last.at_s < most_age_s else None
 
 
 def _merged(parts: Iterable[UpstreamResults]) -> UpstreamResults:
-    whole, oldest_s = UpstreamResults(), time.time() - MINUTES_KEPT * 60
-    for part in sorted(parts, key=lambda each: each.failed_s[-1:]):
-        for minute, counts in part.minutes.items():
-            whole.minutes[minute] = list(
-                map(sum, zip(whole.minutes.get(minute, (0, 0)), counts, strict=True))
-            )
+    whole = UpstreamResults()
+    for part in parts:
+        for minute, (served, failed) in part.minutes.items():
+            before = whole.minutes.get(minute, [0, 0])
+            whole.minutes[minute] = [before[0] + served, before[1] + failed]
         whole.served_s = max(whole.served_s, part.served_s)
-        if failed_s := [each for each in part.failed_s if each > oldest_s]:
-            whole.failed_s = sorted(whole.failed_s + failed_s)
-            whole.fault, whole.fault_id = part.fault, part.fault_id
+        whole.failures = whole.failures.joined(part.failures)
+        whole.doubts = whole.doubts.joined(part.doubts)
     return whole
 
 
@@ -106,24 +113,43 @@ def attempts_in(results: UpstreamResults, minutes: int) -> tuple[int, int]:
     return sum(served for served, _ in counts), sum(failed for _, failed in counts)
 
 
+def _has_streak(results: UpstreamResults, setbacks: Setbacks, within_s: float) -> bool:
+    """Whether there were several since it last served, and the latest was within that time."""
+    streak = setbacks.since(results.served_s)
+    return len(streak) >= _STREAK and time.time() - streak[-1] < within_s
+
+
 def _condition(
-    results: UpstreamResults, credential_fault: str | None, knock_fault: str | None
+    name: str, results: UpstreamResults, running: list[Pulse], knocked: _Knock | None
 ) -> tuple[Condition, str]:
-    served, failed = attempts_in(results, LATELY_MINUTES + 1)
-    streak = sum(at_s > results.served_s for at_s in results.failed_s)
-    absence = knock_fault and f"It takes no connections: {knock_fault}"
-    if credential_fault:
-        return "failing", f"The gateway has no credential for it. {credential_fault}"
-    if streak >= _FAILING_STREAK or (streak and not served):
-        attempts = "Its last attempt failed" if streak == 1 else "Its last attempts all failed"
-        return "failing", f"{attempts}. {absence or results.fault.rstrip('.')}."
+    (served, failed), failures = attempts_in(results, LATELY_MINUTES + 1), results.failures
+    absence = knocked and knocked.fault and f"It takes no connections: {knocked.fault}"
+    for pulse in running:
+        if fault := pulse.vitals.credential_faults.get(name):
+            return "failing", f"The gateway has no credential for it. {fault}"
+    if _has_streak(results, failures, MINUTES_KEPT * 60) or (failed and not served):
+        when = words.ago(failures.times_s[-1])
+        return "failing", _said(
+            f"It has served nothing since it failed, {when}", absence or failures.what
+        )
     if absence:
-        return "unreachable", f"{absence}."
-    lately = f"in the last {LATELY_MINUTES} minutes"
+        return "unreachable", _said(absence)
+    for pulse in running:
+        own = pulse.vitals.results.get(name)
+        if own and _has_streak(own, own.failures, _LATELY_S):
+            return "troubled", _said(
+                f"The last attempts of {pulse.worker} all failed", own.failures.what
+            )
+    if _has_streak(results, results.doubts, _LATELY_S):
+        return "troubled", _said("None of its last attempts was served", results.doubts.what)
+    attempts = f"of {served + failed:,} attempts in the last {LATELY_MINUTES} minutes"
     if failed and failed >= _TROUBLED_SHARE * (served + failed):
-        share = f"{failed:,} of {served + failed:,} attempts failed {lately}"
-        return "troubled", f"{share}. {results.fault.rstrip('.')}."
+        return "troubled", _said(f"It failed {failed:,} {attempts}", failures.what)
     if served:
-        return "working", f"It served {served:,} of {served + failed:,} attempts {lately}."
-    there = " It takes connections, but only a request can show that it works."
-    return "idle", f"It has had no request {lately}.{there * (knock_fault is None)}"
+        return "working", _said(f"It served {served:,} {attempts}")
+    there = "It takes connections, but only a request can show that it works" if knocked else ""
+    return "idle", _said(f"It has served no request in the last {LATELY_MINUTES} minutes", there)
+
+
+def _said(*sentences: str) -> str:
+    return " ".join(f"{each.rstrip('.')}." for each in sentences if each)

@@ -79,10 +79,17 @@ class Look:
             self.as_of_s = min(as_of_s, self.as_of_s or as_of_s)
         return value
 
-    async def spending(self, period: str, *, current: bool = False) -> Spending:
+    async def spending(self, period: str) -> Spending:
         self._require_ledger()
-        read = self.reports.snapshots.current if current else self.read
-        return Spending([await read(each) for each in await self.reports.spend(period)])
+        lead_in = await self.reports.lead_in() if period == self.now.month else []
+        reports = [*lead_in, *await self.reports.spend(period)]
+        return Spending([await self.read(each) for each in reports])
+
+    async def exact_spending(self, period: str) -> Spending:
+        """However long it takes."""
+        self._require_ledger()
+        reports = await self.reports.spend(period)
+        return Spending([await self.reports.snapshots.current(each) for each in reports])
 
     async def maybe(self, reading: Awaitable[T]) -> T | None:
         """`None` for what is unknown. The page then says why."""

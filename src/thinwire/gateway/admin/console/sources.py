@@ -2,13 +2,15 @@
 
 import asyncio
 import time
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 from functools import partial
 from typing import Any, Final
 
+from msgspec.structs import replace
+
 from thinwire.contract.waste.savings import Saving
 from thinwire.gateway.admin.console.snapshots import LedgerReport, Snapshots
-from thinwire.gateway.admin.console.spending import Sheet, SheetMaker, sheet_of_days
+from thinwire.gateway.admin.console.spending import PACE_DAYS, Sheet, SheetMaker, sheet_of_days
 from thinwire.gateway.admin.monthly_usage import days_of
 from thinwire.gateway.admin.rehearsal_report import USUAL_DAYS
 from thinwire.gateway.admin.reports import days, read_budgets
@@ -24,14 +26,14 @@ from thinwire.gateway.observe.waste import months_kept, read_savings
 from thinwire.gateway.rehearsal.scores import Score, read_scores
 from thinwire.ledger import Ledger
 from thinwire.ledger.pacing import in_turns
-from thinwire.ledger.records import TOTAL
+from thinwire.ledger.records import TOTAL, Spend
 from thinwire.ledger.standing import Budget
 
 _HISTORY_KEEP_S: Final = 40 * 86_400
 
 
 def today() -> date:
-    return datetime.now(UTC).date()
+    return datetime.fromtimestamp(time.time(), UTC).date()
 
 
 def last_months(count: int) -> list[str]:
@@ -80,6 +82,19 @@ class Reports:
             await self._past(period, days_in(period) if len(period) == 7 else [period], [period])
         ]
 
+    async def lead_in(self) -> list[LedgerReport[Sheet]]:
+        """Early in a month, the last days of the one before: they count toward the pace alone."""
+        earlier = days(today() - timedelta(PACE_DAYS - 1), today().replace(day=1) - timedelta(1))
+        if not earlier:
+            return []
+
+        async def make() -> Sheet:
+            sheet = await sheet_of_days(self._ledger, earlier)
+            return sheet._replace(lines=[replace(line, spend=Spend()) for line in sheet.lines])
+
+        mark, _ = await self._mark(earlier)
+        return [LedgerReport("spend before this month", Sheet, make, mark, 86_400)]
+
     async def all(self) -> list[LedgerReport[Any]]:
         """Those that are kept up, the most urgent first."""
         spend, savings = reversed(await self.spend("year")), map(self.savings, months_kept())
@@ -90,13 +105,14 @@ class Reports:
             self.misses,
             self.scores,
             *savings,
+            *await self.lead_in(),
             *spend,
         ]
 
     async def _mark(self, periods: list[str]) -> tuple[str, bool]:
         """With whether anything was spent. A batch that ends late changes the past."""
         found = await asyncio.gather(*(self._ledger.balances([TOTAL], each) for each in periods))
-        totals = [each[TOTAL][:2] for each in found]
+        totals = [(each[TOTAL].tokens, each[TOTAL].nanousd) for each in found]
         return f"{periods[-1:]} {totals}", any(map(any, totals))
 
     async def _past(self, name: str, days: list[str], balances: list[str]) -> LedgerReport[Sheet]:

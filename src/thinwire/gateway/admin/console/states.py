@@ -12,16 +12,22 @@ from thinwire.ledger.records import TOTAL, team_scope
 from thinwire.ledger.standing import Budget
 
 REFUSED_LATELY_MINUTES: Final = 15
+_LATELY: Final = f"in the last {REFUSED_LATELY_MINUTES} minutes"
 STATES: Final = {
     "active": "Nothing stands in its way.",
-    "over budget": "A budget that applies to it has too little left for its requests.",
-    "rate-limited": f"It has met a rate limit in the last {REFUSED_LATELY_MINUTES} minutes.",
+    "over budget": "A budget that applies to it is used up.",
+    "budget-limited": f"A budget had too little left for one of its requests {_LATELY}.",
+    "rate-limited": f"It has met a rate limit {_LATELY}.",
     "expired": "Its `expires` has passed, so it is refused.",
     "revoked": "It is `disabled`, so it is refused.",
     "unusable": "It no longer fits the config. `thinwire keys list` says why.",
     "removed": "There is no such key now. What it spent stays in the books.",
 }
-_STATE_OF_REASON: Final = {"budget": "over budget", "holds": "over budget", "rate": "rate-limited"}
+_STATE_OF_REASON: Final = {
+    "budget": "budget-limited",
+    "holds": "budget-limited",
+    "rate": "rate-limited",
+}
 
 
 def lately(refusals: Iterable[RefusalCount], now_s: float) -> list[RefusalCount]:

@@ -70,6 +70,10 @@ def moment(when: float | datetime) -> str:
     return day + time.strftime("%H:%M:%S", then)
 
 
+def day(time_s: float) -> str:
+    return time.strftime("%Y-%m-%d", time.gmtime(time_s))
+
+
 def ago(when: float | datetime) -> str:
     seconds = time.time() - _seconds(when)
     return f"{max(seconds, 1):.0f} s ago" if seconds < 60 else f"{duration(seconds - 59)} ago"
@@ -113,8 +117,8 @@ def refusal(count: RefusalCount) -> str:
     owner = f" of {scope(count.scope)}" * (count.scope != count.key)
     which = f"{'the' if owner else 'its'} {limit(count.limit)}{owner}"
     if count.reason == "holds":
-        return f"Requests in flight hold what is left of {which}"
-    return f"It reached {which}" if count.reason == "rate" else f"Too little is left of {which}"
+        return f"Requests in flight held what was left of {which}"
+    return f"It reached {which}" if count.reason == "rate" else f"Too little was left of {which}"
 
 
 def ending(record: RequestRecord) -> str:

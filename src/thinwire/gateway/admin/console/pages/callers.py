@@ -24,8 +24,6 @@ _LISTED: Final = 10
 class CallerRow(NamedTuple):
     name: str
     state: str
-    team: str
-    """For a team, its labels."""
     limits: Limits | None
     budgets: list[Budget]
     fullest: float
@@ -33,24 +31,22 @@ class CallerRow(NamedTuple):
     month: float
     requests: int
     is_estimated: bool
+    # Of a key:
+    team: str = ""
+    # Of a team:
+    labels: str = ""
     members: int = 0
     projected: float = 0
 
 
 def _row(
-    look: Look,
-    name: str,
-    state: str,
-    team: str,
-    limits: Limits | None,
-    budgets: list[Budget],
-    part: Spending,
+    look: Look, name: str, state: str, limits: Limits | None, budgets: list[Budget], part: Spending
 ) -> CallerRow:
     spend, fullest = part.total(), max([budget.share for budget in budgets], default=-1)
     today, month = part.usd_since(look.now.day), spend.nanousd / NANOUSD
     is_estimated = bool(spend.estimated_requests)
     return CallerRow(
-        name, state, team, limits, budgets, fullest, today, month, spend.requests, is_estimated
+        name, state, limits, budgets, fullest, today, month, spend.requests, is_estimated
     )
 
 
@@ -72,9 +68,8 @@ async def keys(look: Look) -> Filling:
             key, part = settings.keys.get(name), parts.get(name, NOTHING)
             team = key.team or "" if key else _last_team(part)
             if look.query.get("team", team) == team:
-                rows.append(
-                    _row(look, name, states.of(name, team), team, key, states.budgets[name], part)
-                )
+                row = _row(look, name, states.of(name, team), key, states.budgets[name], part)
+                rows.append(row._replace(team=team))
         counts = Counter(row.state for row in rows)
         chosen = [row for row in rows if look.query.get("state", row.state) == row.state]
         sorts = "-month name state team today requests fullest"
@@ -97,27 +92,14 @@ async def teams(look: Look) -> Filling:
         members = _members(look, month)
         for name in {*settings.teams, *parts} - ({NO_TEAM} - set(settings.teams)):
             team, budgets = settings.teams.get(name), states.budgets[team_scope(name)]
-            labels = (
-                ", ".join(f"{label}: {value}" for label, value in team.labels.items())
-                if team
-                else ""
-            )
-            row = _row(
-                look,
-                name,
-                _team_state(team, budgets),
-                labels,
-                team,
-                budgets,
-                part := parts.get(name, NOTHING),
-            )
-            rows.append(row._replace(members=members[name], projected=row.month + to_come(part)))
+            part, labels = parts.get(name, NOTHING), team.labels if team else {}
+            row = _row(look, name, _team_state(team, budgets), team, budgets, part)
+            shown = ", ".join(f"{label}: {value}" for label, value in labels.items())
+            projected = row.month + to_come(part)
+            rows.append(row._replace(labels=shown, members=members[name], projected=projected))
         sorts = "-month name members today requests projected fullest"
-        return Filling(
-            "teams.html",
-            "Teams",
-            {"table": listing(rows, look.query, search="name team", sorts=sorts)},
-        )
+        table = listing(rows, look.query, search="name labels", sorts=sorts)
+        return Filling("teams.html", "Teams", {"table": table})
 
     return await asyncio.to_thread(fill)
 

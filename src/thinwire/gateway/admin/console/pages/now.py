@@ -9,7 +9,7 @@ from thinwire.gateway.admin.console import alarms, words
 from thinwire.gateway.admin.console.charts import Chart, Layer
 from thinwire.gateway.admin.console.health import UpstreamHealth, attempts_in
 from thinwire.gateway.admin.console.look import Filling, Look
-from thinwire.gateway.admin.console.spending import still_to_come
+from thinwire.gateway.admin.console.spending import Spending, still_to_come
 from thinwire.gateway.observe.pulse import Pulse
 from thinwire.gateway.observe.results import MINUTES_KEPT
 from thinwire.ledger.periods import periods_of
@@ -18,6 +18,7 @@ from thinwire.models.prices import NANOUSD
 
 _HOURS: Final = 48
 _LISTED: Final = 3
+_ATTEMPT_LAYERS: Final = (("Served", "c0", "upstream"), ("Failed", "failed", "failed_at"))
 
 
 class Totals(NamedTuple):
@@ -53,6 +54,10 @@ async def _totals(look: Look) -> Totals:
     return Totals(today.nanousd / NANOUSD, month.nanousd / NANOUSD, requests, chart)
 
 
+def _projected(look: Look, totals: Totals | None, month: Spending | None) -> float | None:
+    return totals.month_usd + still_to_come(month, look.now_s)(month) if totals and month else None
+
+
 async def overview(look: Look) -> Filling:
     reports = look.reports
     pulses, upstreams = await _health(look)
@@ -77,10 +82,10 @@ async def overview(look: Look) -> Filling:
         values = {
             "alarms": sorted(found, key=lambda alarm: alarm.level != "bad"),
             "totals": totals,
-            "projected": totals
-            and month
-            and totals.month_usd + still_to_come(month, look.now_s)(month),
-            "budget": look.settings.total.usd_per_month,
+            "projected": _projected(look, totals, month),
+            "budget": next(
+                (b.limit for b in budgets or () if b[:2] == (TOTAL, "usd_per_month")), None
+            ),
             "lost_usd": None if savings is None else sum(row.usd for row in savings),
             "savings": savings and savings[:_LISTED],
             "findings": None if findings is None else worst[:_LISTED],
@@ -112,9 +117,9 @@ def _chart_of(upstream: UpstreamHealth, look: Look) -> Chart:
             name,
             {str(minute): counts[index] for minute, counts in upstream.results.minutes.items()},
             colour,
-            look.link("requests", upstream=upstream.name, trouble=index),
+            look.link("requests", **{rows: upstream.name}),
         )
-        for index, (name, colour) in enumerate((("Served", "c0"), ("Failed", "failed")))
+        for index, (name, colour, rows) in enumerate(_ATTEMPT_LAYERS)
     ]
     return Chart("Attempts a minute", minutes, layers, _time_of, is_money=False)
 

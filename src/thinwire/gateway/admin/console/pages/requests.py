@@ -13,6 +13,10 @@ _FILTERS: Final[Mapping[str, Callable[[RequestRecord], list[str | None]]]] = {
     "team": lambda record: [record.team or "(none)"],
     "model": lambda record: [record.model, record.answered_by],
     "upstream": lambda record: [record.upstream, *(error.upstream for error in record.errors)],
+    "failed_at": lambda record: [each.upstream for each in record.errors if each.is_upstream_fault],
+    "day": lambda record: [f"{record.time:%Y-%m-%d}"],
+    "forwarded": lambda record: ["yes" if record.attempts else "no"],
+    "identified": lambda record: ["yes" if record.key else "no"],
     "reason": lambda record: [record.refusal],
     "status": lambda record: [str(record.status)],
     "rule": lambda record: [*record.findings],
@@ -34,7 +38,7 @@ async def some_requests(
         look.ledger,
         query.get("key"),
         query.get("before", NEWEST),
-        only_trouble="trouble" in query or "reason" in query,
+        only_trouble=not query.keys().isdisjoint(("trouble", "reason", "failed_at")),
         at_once=_SEARCHED_AT_ONCE if filters else count + 1,
     ):
         if len(found) == count or searched == _MOST_SEARCHED:

@@ -120,7 +120,7 @@ def chart_of(
         link = look.link("spend", period=period, **only | {by: name})
         layers.append(Layer(name, values, f"c{index}", link))
         rest = {column: round(usd - values.get(column, 0), 9) for column, usd in rest.items()}
-    if any(rest.values()):
+    if any(map(rest.get, columns)):
         layers.append(Layer("All others", rest, "rest"))
     return Chart(
         f"Cost a {unit}, by {by}",
@@ -134,16 +134,23 @@ def chart_of(
 async def download(look: Look) -> Response:
     """A file can't say that it is a little old, so it waits for current figures."""
     period, by, only = _asked(look)
-    whole, groups = await look.spending(period, current=True), list(dict.fromkeys(by))
+    whole, groups = await look.exact_spending(period), list(dict.fromkeys(by))
+    is_over_time = look.query.get("over") == "time"
+    span, letters = ("/".join(last_months(12)[::11]), 7) if period == "year" else (period, 10)
+
+    def figures(part: Spending) -> list[dict[str, object]]:
+        if is_over_time:
+            sums = part.usd_by_period(letters).items()
+            return [{"usd": usd, "period": each} for each, usd in sums if usd]
+        return [amounts_of(part.total()) | {"period": span}]
 
     def text() -> str:
         records = [
-            dict(zip(groups, names if len(groups) > 1 else [names], strict=True))
-            | amounts_of(part.total())
-            | {"period": period if period != "year" else "/".join(last_months(12)[::11])}
+            dict(zip(groups, names if len(groups) > 1 else [names], strict=True)) | each
             for names, part in sorted(whole.only(**only).by(*groups).items())
+            for each in figures(part)
         ]
-        return csv_of([*groups, *AMOUNTS, "period"], records)
+        return csv_of([*groups, *(["usd"] if is_over_time else AMOUNTS), "period"], records)
 
     name = f"thinwire-spend-{period}-by-{'-'.join(groups)}.csv"
     headers = {"content-disposition": f'attachment; filename="{name}"'}
