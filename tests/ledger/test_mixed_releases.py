@@ -56,7 +56,7 @@ def test_they_share_one_rate(start):
     replicas = start({"requests_per_minute": 3})
     retiring = wire.request(model="claude-opus-4-5")
     assert [replicas[n % 2].send(retiring).status for n in range(5)] == [200, 200, 200, 429, 429]
-    replicas[1].shows("claude-opus-4-5 → ", "rehearsal")
+    replicas[1].shows(" → claude-opus-", "rehearsal")
 
 
 def test_a_stream_that_began_before_the_upgrade_is_settled_exactly(

@@ -16,6 +16,8 @@ logout.py    ends that session
 migrate.py   converts requests and code to the Messages API
 models.py    lists the models, locks those in use, and watches them for changes
 rehearsal.py shows what each model's successor would refuse
+request.py   shows the record of one recent request
+savings.py   shows what missed prompt caches cost
 serve.py     runs the gateway
 simulate.py  runs the simulator
 token.py     prints a token of that session
