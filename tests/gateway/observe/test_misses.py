@@ -84,6 +84,8 @@ def test_a_key_has_only_so_many_wordings(gateway, upstream):
         ("Invalid value: send the {} a gift for lunch", "Invalid value: *"),
         ("{}: Extra inputs are not permitted", "*: Extra inputs are not permitted"),
         ("thinking.type must be set. Found: {}", "thinking.type must be set. Found: *"),
+        ("File '{}' is password-protected", "File * is password-protected"),
+        ("Tool '{}' has a non-string name", "Tool * has a non-string name"),
         ("Duplicate ids: {0}, {0}, {0}. Use one", "Duplicate ids: *. Use one"),
         (
             "tools.7.custom.input_schema.properties.{}.type: Input should be 'object'",
