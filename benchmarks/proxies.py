@@ -59,16 +59,12 @@ def _thinwire(
         "audit_log": "audit.jsonl",
         "upstreams": [{"base_url": upstream, "api_key_env": "BENCH_KEY"}],
     }
-    tables, lines = (
-        [f"[teams.t{n}]\nusd_per_month = 1e6\n" for n in range(teams)],
-        tomlkit.dumps(terms),
-    )
+    tables = [f"[teams.t{n}]\nusd_per_month = 1e6\n" for n in range(teams)]
+    lines = tomlkit.dumps(terms)
     for n, secret in enumerate(secrets):
-        digest, team = (
-            hashlib.sha256(secret.encode()).hexdigest(),
-            teams and f'team = "t{n % teams}"\n',
-        )
-        tables.append(f'[keys.k{n}]\nsha256 = "{digest}"\n{lines}{team or ""}')
+        digest = hashlib.sha256(secret.encode()).hexdigest()
+        team = f'team = "t{n % teams}"\n' if teams else ""
+        tables.append(f'[keys.k{n}]\nsha256 = "{digest}"\n{lines}{team}')
     (folder / "thinwire.toml").write_text(tomlkit.dumps(config) + "".join(tables))
     return [sys.executable, "-m", "thinwire", "serve"], list(map(headers_for, secrets))
 

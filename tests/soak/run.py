@@ -110,7 +110,9 @@ async def soak(folder, ledger, count, seed=1):
         after = await asyncio.to_thread(site.at_rest)
         today, gateway = datetime.now(UTC).date(), site.gateways[-1]
         config = load_config(gateway.config)
-        usage = await read_usage(config, gateway.folder, today - timedelta(1), today)
+        usage = await asyncio.to_thread(
+            read_usage, config, gateway.folder, today - timedelta(1), today
+        )
     await runner.cleanup()
 
     by_request = add_up(usage.rows, lambda row: row.model)

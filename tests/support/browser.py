@@ -1,6 +1,4 @@
-import os
 import shutil
-import subprocess
 from contextlib import contextmanager
 
 import pytest
@@ -12,12 +10,6 @@ _ONLY_LOOPBACK = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
 
 def _installed():
     return shutil.which("chromium") or pytest.skip("chromium is not installed")
-
-
-def chromium(folder, *args):
-    as_root = ["--no-sandbox"] * (os.geteuid() == 0)
-    command = [_installed(), *_QUIET.split(), *as_root, f"--user-data-dir={folder}/profile", *args]
-    return subprocess.check_output(command, text=True, stderr=subprocess.DEVNULL, timeout=90)
 
 
 @contextmanager

@@ -1,6 +1,5 @@
 """Which of a gateway's keys use which models."""
 
-import asyncio
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -17,7 +16,7 @@ _RECENT_DAYS: Final = 30
 def models_in_use(config: Config, folder: Path, offered: Iterable[str]) -> set[str]:
     """Those that keys or aliases name, that keys match, or that have recently answered."""
     today, offered = datetime.now(UTC).date(), list(offered)
-    usage = asyncio.run(read_usage(config, folder, today - timedelta(_RECENT_DAYS), today))
+    usage = read_usage(config, folder, today - timedelta(_RECENT_DAYS), today)
     ids = {row.model for row in usage.rows if row.spend.tokens} - {"other", "?"}
     ids.update(*(alias.all_models for alias in config.aliases.values()))
     for _, table in usage.config.scoped():

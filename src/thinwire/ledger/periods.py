@@ -35,3 +35,10 @@ def end_of(period: Period, time_s: float) -> float:
             return (day + timedelta(days=1)).timestamp()
         case "month":
             return (day.replace(day=1) + timedelta(days=32)).replace(day=1).timestamp()
+
+
+def last_months(count: int) -> list[str]:
+    """The oldest first, and this one last."""
+    year, month, *_ = time.gmtime(time.time())
+    now = year * 12 + month - 1
+    return [f"{each // 12}-{each % 12 + 1:02}" for each in range(now - count + 1, now + 1)]

@@ -166,3 +166,8 @@ def _trimmed(blocks: list[ContentBlock], *, is_cut: bool) -> list[ContentBlock]:
             break
         blocks = blocks[:-1]
     return blocks
+
+
+def starts_a_pass(block_type: str) -> bool:
+    """Whether the API reads the prompt again after such a block of its reply."""
+    return block_type.endswith("_tool_result") or block_type in ("fallback", "compaction")

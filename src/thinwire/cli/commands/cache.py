@@ -9,7 +9,8 @@ from thinwire.cli.input.cache_pairs import pair_of_files, pairs_in_log, prices_i
 from thinwire.cli.input.options import AsJson
 from thinwire.cli.input.passages import InputFile
 from thinwire.cli.output.cache import as_record, print_pair, print_savings
-from thinwire.cli.output.terminal import EXIT_FAILED, EXIT_USAGE, counted, print_json, remark
+from thinwire.cli.output.terminal import EXIT_FAILED, EXIT_USAGE, print_json, remark
+from thinwire.common.wording import counted
 from thinwire.contract.waste.savings import Saving
 
 app = typer.Typer(help="Find out why the prompt cache missed.", no_args_is_help=True)

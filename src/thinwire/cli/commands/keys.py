@@ -10,7 +10,6 @@ import typer
 from thinwire.cli.input.options import CONFIG_FILE, AdminUrl, AsJson, ConfigFile, split_lists
 from thinwire.cli.output.terminal import (
     EXIT_FAILED,
-    counted,
     fail,
     print_json,
     print_records,
@@ -18,6 +17,7 @@ from thinwire.cli.output.terminal import (
     remark,
     show,
 )
+from thinwire.common.wording import counted
 from thinwire.protocol.api import JSONObject
 from thinwire.remote.admin import ask_admin, revoke_remotely
 

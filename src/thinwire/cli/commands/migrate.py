@@ -10,7 +10,8 @@ from thinwire.cli.input.old_requests import read_old_requests
 from thinwire.cli.input.options import ApiVersion, AsJson
 from thinwire.cli.input.text import STDIN, InputError
 from thinwire.cli.output.files import print_patch, write_file
-from thinwire.cli.output.terminal import EXIT_FAILED, EXIT_USAGE, counted, print_json, remark
+from thinwire.cli.output.terminal import EXIT_FAILED, EXIT_USAGE, print_json, remark
+from thinwire.common.wording import counted
 from thinwire.contract.findings import has_errors
 from thinwire.migrate import Migration, MigrationError, from_openai, from_prompt
 from thinwire.migrate.prompt import is_prompt

@@ -11,7 +11,6 @@ from thinwire.cli.input.single import read_document
 from thinwire.cli.output.files import write_file
 from thinwire.cli.output.terminal import (
     EXIT_FAILED,
-    counted,
     fail,
     pretty_json,
     print_json,
@@ -19,6 +18,7 @@ from thinwire.cli.output.terminal import (
     print_table,
     remark,
 )
+from thinwire.common.wording import counted
 from thinwire.diagnosis.model_lock import Lock, ModelDrift
 from thinwire.diagnosis.model_source import ModelSource, catalogue_listing
 from thinwire.diagnosis.model_watch import describe_drift, watch_models

@@ -26,13 +26,13 @@ def request(
 
         record = ask_admin(admin_url, "GET", "requests", id)
     else:
-        from thinwire.gateway.admin.reports import read_for_command
+        from thinwire.gateway.admin.reports import run_for_command
         from thinwire.gateway.config.file import load_config
         from thinwire.gateway.observe.recent import find_request, why_no_record
 
         settings = load_config(config)
         recent, folder = settings.recent, config.parent
-        found = read_for_command(settings, folder, lambda each: find_request(each, recent, id))
+        found = run_for_command(settings, folder, lambda each: find_request(each, recent, id))
         if found is None:
             fail(why_no_record(recent), EXIT_FAILED)
         record = msgspec.to_builtins(found)

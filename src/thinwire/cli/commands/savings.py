@@ -31,14 +31,14 @@ def savings(
         query = {"month": month} if month else {}
         rows = msgspec.convert(ask_admin(admin_url, "GET", "savings", query=query), list[Saving])
     else:
-        from thinwire.gateway.admin.reports import read_for_command
+        from thinwire.gateway.admin.reports import run_for_command
         from thinwire.gateway.config.file import load_config
         from thinwire.gateway.observe.waste import months_kept, read_savings
 
         if (wanted := month or months_kept()[0]) not in months_kept():
             fail(f"--month takes {' or '.join(months_kept())}; earlier totals are not kept")
         settings = load_config(config)
-        rows = read_for_command(settings, config.parent, lambda each: read_savings(each, wanted))
+        rows = run_for_command(settings, config.parent, lambda each: read_savings(each, wanted))
     when = f" in {month}" if month else " this month"
     if as_json:
         print_json(rows)

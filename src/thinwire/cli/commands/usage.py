@@ -1,6 +1,5 @@
 """`thinwire usage`: shows spend and budgets."""
 
-import asyncio
 from datetime import datetime
 from typing import Annotated
 
@@ -36,7 +35,7 @@ def usage(
     if as_json and as_csv:
         fail("choose --json or --csv")
     first = month.date() if month else None
-    report = asyncio.run(read_usage(load_config(config), config.parent, *days_of(first)))
+    report = read_usage(load_config(config), config.parent, *days_of(first))
     found = usage_by_groups(report, first, groups)
     if as_json:
         print_json(found.records)

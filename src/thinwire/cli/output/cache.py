@@ -4,7 +4,8 @@ from collections.abc import Iterable, Sequence
 
 from msgspec.structs import asdict
 
-from thinwire.cli.output.terminal import counted, show
+from thinwire.cli.output.terminal import show
+from thinwire.common.wording import counted
 from thinwire.contract.waste.pairs import CachePair
 from thinwire.contract.waste.savings import Saving, row_of
 from thinwire.ledger.standing import dollars

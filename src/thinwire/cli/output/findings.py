@@ -9,7 +9,8 @@ from typing import Final
 import msgspec
 import typer
 
-from thinwire.cli.output.terminal import counted, print_table, printable, remark
+from thinwire.cli.output.terminal import print_table, printable, remark
+from thinwire.common.wording import counted
 from thinwire.contract import Change, Finding
 
 _SHOWN_PER_RULE: Final = 3

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from thinwire.cli.output.terminal import counted, print_table, show
+from thinwire.cli.output.terminal import print_table, show
+from thinwire.common.wording import counted
 from thinwire.gateway.config.successors import Move
 from thinwire.gateway.rehearsal.scores import Score
 from thinwire.ledger.standing import dollars

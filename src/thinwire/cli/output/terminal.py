@@ -64,10 +64,6 @@ def print_records(
             show(as_text(record))
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def bar(share: float) -> str:
     return f"[{'#' * round(min(share, 1) * _BAR_WIDTH):.<{_BAR_WIDTH}}] {share:4.0%}"
 

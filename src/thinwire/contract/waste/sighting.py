@@ -11,6 +11,7 @@ from thinwire.contract.waste.fingerprint import Fingerprint
 from thinwire.models.catalogue import find_model
 from thinwire.models.prices import Tariff
 from thinwire.protocol.api import JSONObject
+from thinwire.protocol.messages import starts_a_pass
 
 NOISE_TOKENS: Final = 32
 """A smaller loss is within what the API's own framing varies by."""
@@ -94,6 +95,4 @@ class Sighting(msgspec.Struct, frozen=True):
 def is_a_sum(usage: JSONObject, block_types: Iterable[str]) -> bool:
     """Whether the API read the prompt more than once for this reply, as it does for its tools."""
     passes = usage.get("iterations")
-    return (isinstance(passes, list) and len(passes) > 1) or any(
-        kind.endswith("_tool_result") or kind in ("fallback", "compaction") for kind in block_types
-    )
+    return (isinstance(passes, list) and len(passes) > 1) or any(map(starts_a_pass, block_types))

@@ -1,6 +1,5 @@
 """Which keys can do more than they should, or are no longer needed."""
 
-import asyncio
 import fnmatch
 from collections.abc import Iterable, Iterator
 from datetime import UTC, date, datetime, timedelta
@@ -28,7 +27,7 @@ CODES = ("no-model-scope", "no-ip-range", "no-budget", "wildcard", "expired", "i
 def audit_keys(config: Config, folder: Path, idle_days: int) -> list[Concern]:
     """It reads the ledger to see which keys are in use. `folder` is the config file's."""
     now = datetime.now(UTC)
-    usage = asyncio.run(read_usage(config, folder, now.date() - timedelta(idle_days), now.date()))
+    usage = read_usage(config, folder, now.date() - timedelta(idle_days), now.date())
     active = {row.key for row in usage.rows}
     return [
         Concern(name, *concern)

@@ -9,7 +9,7 @@ import msgspec
 
 from thinwire.common.errors import AnthropicError
 from thinwire.common.extras import MissingExtra, naming_extras
-from thinwire.gateway.admin.reports import read_for_command
+from thinwire.gateway.admin.reports import run_for_command
 from thinwire.gateway.config.callers import Key
 from thinwire.gateway.config.errors import ConfigError
 from thinwire.gateway.config.file import load_config
@@ -52,7 +52,7 @@ def keys_beside(path: Path) -> tuple[list[JSONObject], str | None]:
 
     try:
         with naming_extras():
-            return list_keys(config, read_for_command(config, path.parent, read)), None
+            return list_keys(config, run_for_command(config, path.parent, read)), None
     except (LedgerError, MissingExtra) as error:
         return list_keys(config, {}), str(error)
 

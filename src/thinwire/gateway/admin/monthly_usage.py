@@ -15,6 +15,8 @@ from thinwire.models.prices import NANOUSD, TOKEN_COUNTS
 
 AMOUNTS: Final = ("requests", *TOKEN_COUNTS, "usd", "estimated_requests")
 GROUPS: Final = "key, team, label:NAME, model, day and upstream"
+NO_GROUP: Final = "(none)"
+"""Stands for the team, or the label, of spend that has none."""
 _FIELD_OF_GROUP: Final = {"key": "key", "model": "model", "day": "period", "upstream": "upstream"}
 _LABEL: Final = "label:"
 
@@ -96,9 +98,9 @@ def _name_in(group: str, row: Row, config: Config) -> str:
     if group in _FIELD_OF_GROUP:
         return getattr(row, _FIELD_OF_GROUP[group]) or "(unknown)"
     if group == "team":
-        return row.team or "(none)"
+        return row.team or NO_GROUP
     labels = config.teams[row.team].labels if row.team in config.teams else {}
-    return (labels | dict(row.labels)).get(group.removeprefix(_LABEL)) or "(none)"
+    return (labels | dict(row.labels)).get(group.removeprefix(_LABEL)) or NO_GROUP
 
 
 def _check_labels(found: UsageReport, groups: list[str]) -> None:

@@ -5,7 +5,7 @@ import glob
 import time
 from pathlib import Path
 
-from thinwire.gateway.admin.reports import open_for_command, with_ledgers_keys
+from thinwire.gateway.admin.reports import run_for_command, with_ledgers_keys
 from thinwire.gateway.config.errors import ConfigError, no_such_key
 from thinwire.gateway.config.schema import Config
 from thinwire.gateway.identity.holders import caps_of_holders
@@ -17,19 +17,16 @@ from thinwire.models.prices import NANOUSD
 
 
 def raise_for_command(config: Config, folder: Path, name: str, usd: float | None) -> list[str]:
-    async def run() -> list[str]:
-        if file := missing_file(config.ledger, folder):
-            if any(file.parent.glob(f"{glob.escape(file.name)}*")):
-                raise ConfigError(f"The ledger {file} is gone or empty. Restore it first.")
-            _dollar_caps(config, name, [])  # so that a mistake makes no file
-            await open_ledger(config.ledger, folder=folder).close()  # no gateway has run yet
-        ledger = open_for_command(config, folder)
-        try:
-            return await raise_budgets(ledger, await with_ledgers_keys(ledger, config), name, usd)
-        finally:
-            await ledger.close()
+    if file := missing_file(config.ledger, folder):
+        if any(file.parent.glob(f"{glob.escape(file.name)}*")):
+            raise ConfigError(f"The ledger {file} is gone or empty. Restore it first.")
+        _dollar_caps(config, name, [])  # so that a mistake makes no file
+        asyncio.run(open_ledger(config.ledger, folder=folder).close())  # no gateway has run yet
 
-    return asyncio.run(run())
+    async def run(ledger: Ledger) -> list[str]:
+        return await raise_budgets(ledger, await with_ledgers_keys(ledger, config), name, usd)
+
+    return run_for_command(config, folder, run)
 
 
 async def raise_budgets(ledger: Ledger, config: Config, name: str, usd: float | None) -> list[str]:

@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Final
 
-from thinwire.gateway.admin.reports import open_for_command
+from thinwire.gateway.admin.reports import run_for_command
 from thinwire.gateway.billing.bookkeeper import HEARTBEAT, Bookkeeper
 from thinwire.gateway.config.errors import ConfigError
 from thinwire.gateway.config.file import parse_config, read_config_text
@@ -42,8 +42,8 @@ def problems_of(path: Path) -> list[str]:
     """What of the file is not in force. With no gateway running, only its mistakes are found."""
     try:
         text, _ = read_config_text(path)
-        ledger = open_for_command(parse_config(text, path), path.parent)
-        return asyncio.run(_wait_for_receipt(ledger, path))
+        config = parse_config(text, path)
+        return run_for_command(config, path.parent, lambda each: _wait_for_receipt(each, path))
     except ConfigError as error:
         return [f"Until this is mended, a gateway takes up only what restricts a key. {error}"]
     except LedgerError as error:
@@ -52,16 +52,13 @@ def problems_of(path: Path) -> list[str]:
 
 async def _wait_for_receipt(ledger: Ledger, path: Path) -> list[str]:
     give_up_s = time.monotonic() + _PATIENCE_S
-    try:
-        while time.monotonic() < give_up_s:
-            edition = edition_of(read_config_text(path)[0])  # another command may edit it too
-            names = [f"config faulty {edition}", f"config read {edition}"]
-            found = await ledger.recall([*names, HEARTBEAT.name])
-            if names[0] in found:
-                return [f"The gateway says: {line}" for line in found[names[0]].split("\n")]
-            if names[1] in found or HEARTBEAT.name not in found:
-                return []
-            await asyncio.sleep(0.05)
-    finally:
-        await ledger.close()
+    while time.monotonic() < give_up_s:
+        edition = edition_of(read_config_text(path)[0])  # another command may edit it too
+        names = [f"config faulty {edition}", f"config read {edition}"]
+        found = await ledger.recall([*names, HEARTBEAT.name])
+        if names[0] in found:
+            return [f"The gateway says: {line}" for line in found[names[0]].split("\n")]
+        if names[1] in found or HEARTBEAT.name not in found:
+            return []
+        await asyncio.sleep(0.05)
     return [f"No gateway on this ledger has taken up {path} yet. Is this the file that it reads?"]

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Final
 
-from thinwire.gateway.admin.reports import read_for_command
+from thinwire.gateway.admin.reports import run_for_command
 from thinwire.gateway.config.schema import Config
 from thinwire.gateway.rehearsal.scores import Score, read_scores
 from thinwire.ledger.records import COUNTED_DAYS
@@ -21,4 +21,4 @@ def window_of(days: str | None) -> int | None:
 
 
 def read_rehearsal(config: Config, folder: Path, days: int) -> list[Score]:
-    return read_for_command(config, folder, lambda ledger: read_scores(ledger, days))
+    return run_for_command(config, folder, lambda ledger: read_scores(ledger, days))

@@ -48,17 +48,15 @@ class UsageReport(NamedTuple):
     """With the ledger's keys."""
 
 
-def open_for_command(config: Config, folder: Path) -> Ledger:
-    return open_ledger(config.ledger, folder=folder, lease_s=config.budgets.lease_s, create=False)
-
-
-def read_for_command(config: Config, folder: Path, read: Callable[[Ledger], Awaitable[T]]) -> T:
+def run_for_command(config: Config, folder: Path, use: Callable[[Ledger], Awaitable[T]]) -> T:
     """`folder` is the config file's."""
 
     async def opened() -> T:
-        ledger = open_for_command(config, folder)
+        ledger = open_ledger(
+            config.ledger, folder=folder, lease_s=config.budgets.lease_s, create=False
+        )
         try:
-            return await read(ledger)
+            return await use(ledger)
         finally:
             await ledger.close()
 
@@ -70,14 +68,14 @@ async def with_ledgers_keys(ledger: Ledger, config: Config) -> Config:
     return with_stored(config, shelf.seen)
 
 
-async def read_usage(config: Config, folder: Path, first: date, last: date) -> UsageReport:
+def read_usage(config: Config, folder: Path, first: date, last: date) -> UsageReport:
     """For a command. It lapses dead holds, in case no gateway is running to do so."""
-    ledger = open_for_command(config, folder)
-    try:
+
+    async def read(ledger: Ledger) -> UsageReport:
         await ledger.maintain()
         return await usage_in(ledger, await with_ledgers_keys(ledger, config), first, last)
-    finally:
-        await ledger.close()
+
+    return run_for_command(config, folder, read)
 
 
 async def usage_in(ledger: Ledger, config: Config, first: date, last: date) -> UsageReport:

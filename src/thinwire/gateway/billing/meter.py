@@ -12,6 +12,7 @@ from thinwire.models.prices import LIST_PRICE, Markup
 from thinwire.models.tokens import estimate_tokens
 from thinwire.protocol.accumulator import merge_usage
 from thinwire.protocol.api import JSONObject
+from thinwire.protocol.messages import starts_a_pass
 from thinwire.protocol.sse import parse_frames
 
 DELTA: Final = b"content_block_delta"
@@ -101,8 +102,8 @@ class Meter:
     """When a stream's `message_start` came, on the monotonic clock."""
     answered_s: float = 0
     """When its usage was first seen, on that clock. The API had cached the prompt by then."""
-    cut: tuple[int, str] | None = None
-    """If its stream broke off, the status and the message that say so."""
+    cut = ""
+    """If its stream broke off, the message that says so."""
     _ended_s: float | None = None
     _deltas = 0
     _delta_bytes = 0
@@ -230,7 +231,7 @@ class Meter:
         hop = {"from": block.from_, "to": block.to, "trigger": block.trigger} if block.to else {}
         self._blocks.append({"type": kind, "text": len(block.text) > len('""'), **hop})
         self.searches += kind == "server_tool_use" and block.name == "web_search"
-        if kind.endswith("_tool_result") or kind in ("fallback", "compaction"):
+        if starts_a_pass(kind):
             self.result_bytes.append(len(block.content))
         if kind.endswith("code_execution_tool_result"):
             self.stored_ids += map(bytes.decode, _FILE_ID.findall(bytes(block.content))[:100])

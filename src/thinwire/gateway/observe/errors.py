@@ -25,7 +25,7 @@ class UpstreamError(msgspec.Struct, frozen=True):
 def errors_of(outcome: Outcome) -> list[UpstreamError]:
     meter, mishaps = outcome.attempts.meter, [*outcome.attempts.mishaps]
     if meter.cut:
-        mishaps.append(Mishap(meter.leg.upstream, 200, True, meter.cut[1]))
+        mishaps.append(Mishap(meter.leg.upstream, 200, True, meter.cut))
     elif meter.error and outcome.response.is_stream:
         is_fault = error_in(meter.error)[0] != "invalid_request_error"
         mishaps.append(Mishap(meter.leg.upstream, 200, is_fault, meter.error))

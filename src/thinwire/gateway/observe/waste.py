@@ -19,7 +19,7 @@ from thinwire.gateway.config.active import ActiveConfig
 from thinwire.gateway.observe.outcome import Outcome
 from thinwire.gateway.observe.tallies import Tallies, Variety, read_tallies
 from thinwire.ledger import Ledger, LedgerUnavailable
-from thinwire.ledger.periods import end_of, periods_of
+from thinwire.ledger.periods import end_of, last_months, periods_of
 from thinwire.ledger.records import LedgerNote
 from thinwire.protocol.api import JSONObject
 
@@ -104,8 +104,7 @@ def _last_day(time_s: float) -> str:
 
 def months_kept() -> list[str]:
     """This one and the last."""
-    start_s = datetime.now(UTC).replace(day=1, hour=0).timestamp()
-    return [periods_of(start_s).month, periods_of(start_s - 86_400).month]
+    return last_months(2)[::-1]
 
 
 async def read_savings(ledger: Ledger, month: str) -> list[Saving]:

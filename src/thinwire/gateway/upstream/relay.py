@@ -146,8 +146,8 @@ async def _relay_stream(
     response.close()
     end = "[DONE]" if admitted.route.is_chat else "message_stop"
     message = f"The upstream's stream {cause} before {end}, so this reply is incomplete."
-    meter.cut = status, message
-    return Tail("cut", cut=meter.cut)
+    meter.cut = message
+    return Tail("cut", cut=(status, message))
 
 
 async def _linger(answer: Answer, framer: Framer, last_frames: bytes, responder: Responder) -> None:

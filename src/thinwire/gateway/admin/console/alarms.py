@@ -1,13 +1,14 @@
 """What is wrong now, the worst first. Each alarm leads to the rows behind it."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Final, Literal, NamedTuple
 
+from thinwire.common.wording import counted
 from thinwire.gateway.admin.console import words
 from thinwire.gateway.admin.console.health import UpstreamHealth
 from thinwire.gateway.admin.console.look import Look
-from thinwire.gateway.admin.console.spending import NOTHING, Spending, still_to_come
+from thinwire.gateway.admin.console.spending import NOTHING, Spending
 from thinwire.gateway.admin.console.states import is_used_up, lately
 from thinwire.gateway.observe.pulse import Pulse
 from thinwire.gateway.observe.troubles import RefusalCount
@@ -34,7 +35,7 @@ def of_workers(look: Look, pulses: list[Pulse]) -> Iterator[Alarm]:
         detail = f"Only the last good ones serve: {fault}."
         yield Alarm("bad", f"The signing keys of {name} can't be fetched", detail, link)
     if (unsettled := sum(each.unsettled for each in running)) and look.ledger_fault:
-        headline = f"The cost of {words.counted(unsettled, 'request')} is waiting for the ledger"
+        headline = f"The cost of {counted(unsettled, 'request')} is waiting for the ledger"
         yield Alarm(
             "warn",
             headline,
@@ -44,9 +45,7 @@ def of_workers(look: Look, pulses: list[Pulse]) -> Iterator[Alarm]:
     silent = [p for p in pulses if not (p.is_running or p.has_stopped)]
     if silent := [pulse for pulse in silent if look.now_s - pulse.at_s < _MISSED_FOR_S]:
         detail = "One that is killed, or that can't reach the ledger, leaves this page incomplete."
-        yield Alarm(
-            "warn", f"{words.counted(len(silent), 'worker')} stopped reporting", detail, link
-        )
+        yield Alarm("warn", f"{counted(len(silent), 'worker')} stopped reporting", detail, link)
 
 
 def of_upstreams(look: Look, upstreams: list[UpstreamHealth]) -> Iterator[Alarm]:
@@ -66,7 +65,7 @@ def of_refusals(look: Look, refusals: list[RefusalCount]) -> list[Alarm]:
     for first, *others in groups.values():
         keys, both = {each.key for each in (first, *others)}, (first, *others)
         who = f"{len(keys):,} keys have" if len(keys) > 1 else f"{first.key or 'A caller'} has"
-        count = words.counted(sum(each.requests for each in both), "refusal")
+        count = counted(sum(each.requests for each in both), "refusal")
         since = words.moment(min(each.first_s for each in both))
         detail = (
             f"{words.refusal(first)}. {count} since {since}, the latest {words.ago(first.last_s)}."
@@ -77,10 +76,11 @@ def of_refusals(look: Look, refusals: list[RefusalCount]) -> list[Alarm]:
     return _first_few(alarms, "refusals", look.link("refusals"))
 
 
-def of_budgets(look: Look, budgets: list[Budget], month: Spending | None) -> list[Alarm]:
+def of_budgets(
+    look: Look, budgets: list[Budget], month: Spending | None, to_come: Callable[[Spending], float]
+) -> list[Alarm]:
     """For a team or the total, also one that this month's pace would use up."""
     alarms, teams = list[Alarm](), month.by("team") if month else {}
-    to_come = still_to_come(month or NOTHING, look.now_s)
     for budget in sorted(budgets, key=lambda each: (kind_of(each.key) == "key", -each.share)):
         kind, end = kind_of(budget.key), 0.0
         if month and kind != "key" and budget.name == "usd_per_month":

@@ -9,14 +9,14 @@ from urllib.parse import urlencode
 from thinwire.gateway.admin.console import words
 from thinwire.gateway.admin.console.health import Health
 from thinwire.gateway.admin.console.snapshots import LedgerReport, NotReady
-from thinwire.gateway.admin.console.sources import Reports, last_months
+from thinwire.gateway.admin.console.sources import Reports
 from thinwire.gateway.admin.console.spending import Spending
 from thinwire.gateway.billing.bookkeeper import Bookkeeper
 from thinwire.gateway.config.active import ActiveConfig
 from thinwire.gateway.config.schema import Config
 from thinwire.gateway.identity.keyring import Keyring
 from thinwire.ledger import Ledger, LedgerUnavailable
-from thinwire.ledger.periods import Periods, periods_of
+from thinwire.ledger.periods import Periods, last_months, periods_of
 from thinwire.ledger.records import TOTAL, kind_of, name_of
 from thinwire.models.prices import NANOUSD
 

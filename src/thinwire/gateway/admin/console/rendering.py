@@ -10,9 +10,11 @@ from urllib.parse import urlsplit
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
+from thinwire.common.wording import counted
 from thinwire.gateway.admin.console import words
 from thinwire.gateway.admin.console.listing import ROWS
-from thinwire.ledger.records import kind_of
+from thinwire.gateway.admin.monthly_usage import NO_GROUP
+from thinwire.ledger.periods import periods_of
 from thinwire.models.prices import NANOUSD
 
 _FOLDER: Final = Path(__file__).with_name("templates")
@@ -69,7 +71,9 @@ def _environment() -> Environment:
     }
     environment.globals |= {
         "words": words,
-        "kind_of": kind_of,
+        "counted": counted,
+        "periods_of": periods_of,
+        "NO_GROUP": NO_GROUP,
         "NANOUSD": NANOUSD,
         "ROWS": ROWS,
         "style": Markup(_text_of("console.css")),

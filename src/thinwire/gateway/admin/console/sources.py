@@ -26,6 +26,7 @@ from thinwire.gateway.observe.waste import months_kept, read_savings
 from thinwire.gateway.rehearsal.scores import Score, read_scores
 from thinwire.ledger import Ledger
 from thinwire.ledger.pacing import in_turns
+from thinwire.ledger.periods import last_months
 from thinwire.ledger.records import TOTAL, Spend
 from thinwire.ledger.standing import Budget
 
@@ -34,12 +35,6 @@ _HISTORY_KEEP_S: Final = 40 * 86_400
 
 def today() -> date:
     return datetime.fromtimestamp(time.time(), UTC).date()
-
-
-def last_months(count: int) -> list[str]:
-    """The oldest first, and this one last."""
-    now = today().year * 12 + today().month - 1
-    return [f"{month // 12}-{month % 12 + 1:02}" for month in range(now - count + 1, now + 1)]
 
 
 def days_in(month: str) -> list[str]:

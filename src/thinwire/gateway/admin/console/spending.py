@@ -8,13 +8,13 @@ from typing import Any, Final, NamedTuple
 
 import msgspec
 
+from thinwire.gateway.admin.monthly_usage import NO_GROUP
 from thinwire.ledger import Ledger
 from thinwire.ledger.pacing import in_turns
 from thinwire.ledger.periods import end_of, periods_of
 from thinwire.ledger.records import Spend
 from thinwire.models.prices import NANOUSD
 
-NO_TEAM: Final = "(none)"
 PACE_DAYS: Final = 7
 
 
@@ -53,7 +53,7 @@ async def sheet_of_days(ledger: Ledger, days: list[str]) -> Sheet:
     for index, day in enumerate(days):
         async for rows in in_turns(await ledger.rows([day])):
             for row in rows:
-                maker.add(index, (row.key, row.team or NO_TEAM, row.model), row.spend)
+                maker.add(index, (row.key, row.team or NO_GROUP, row.model), row.spend)
     return maker.sheet()
 
 

@@ -49,10 +49,6 @@ def number(count: float) -> str:
     return f"{count:,.0f}"
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
 def cached_share(spend: Spend) -> float:
     """Of its input tokens."""
     return spend.cache_read_input_tokens / max(spend.tokens - spend.output_tokens, 1)
@@ -68,10 +64,6 @@ def moment(when: float | datetime) -> str:
     year = f" {then.tm_year}" * (then.tm_year != now.tm_year)
     day = f"{then.tm_mday} {time.strftime('%b', then)}{year}, " * (then[:3] != now[:3])
     return day + time.strftime("%H:%M:%S", then)
-
-
-def day(time_s: float) -> str:
-    return time.strftime("%Y-%m-%d", time.gmtime(time_s))
 
 
 def ago(when: float | datetime) -> str:

@@ -8,8 +8,9 @@ from thinwire.gateway.admin.console.listing import listing
 from thinwire.gateway.admin.console.look import Filling, Look
 from thinwire.gateway.admin.console.pages.requests import some_requests
 from thinwire.gateway.admin.console.pages.spend import chart_of
-from thinwire.gateway.admin.console.spending import NO_TEAM, NOTHING, Spending, still_to_come
+from thinwire.gateway.admin.console.spending import NOTHING, Spending, still_to_come
 from thinwire.gateway.admin.console.states import STATES, KeyStates, is_used_up
+from thinwire.gateway.admin.monthly_usage import NO_GROUP
 from thinwire.gateway.identity.holders import caps_of_holders, has_been_seen
 from thinwire.gateway.observe.troubles import RefusalCount
 from thinwire.gateway.server.refusal import Refused
@@ -51,8 +52,8 @@ def _row(
 
 
 def _last_team(part: Spending) -> str:
-    team = next((sheet.lines[-1].team for sheet in reversed(part.sheets) if sheet.lines), NO_TEAM)
-    return "" if team == NO_TEAM else team
+    team = next((sheet.lines[-1].team for sheet in reversed(part.sheets) if sheet.lines), NO_GROUP)
+    return "" if team == NO_GROUP else team
 
 
 async def keys(look: Look) -> Filling:
@@ -90,7 +91,7 @@ async def teams(look: Look) -> Filling:
     def fill() -> Filling:
         parts, to_come, rows = month.by("team"), still_to_come(month, look.now_s), []
         members = _members(look, month)
-        for name in {*settings.teams, *parts} - ({NO_TEAM} - set(settings.teams)):
+        for name in {*settings.teams, *parts} - ({NO_GROUP} - set(settings.teams)):
             team, budgets = settings.teams.get(name), states.budgets[team_scope(name)]
             part, labels = parts.get(name, NOTHING), team.labels if team else {}
             row = _row(look, name, _team_state(team, budgets), team, budgets, part)

@@ -9,7 +9,7 @@ from thinwire.gateway.admin.console import alarms, words
 from thinwire.gateway.admin.console.charts import Chart, Layer
 from thinwire.gateway.admin.console.health import UpstreamHealth, attempts_in
 from thinwire.gateway.admin.console.look import Filling, Look
-from thinwire.gateway.admin.console.spending import Spending, still_to_come
+from thinwire.gateway.admin.console.spending import NOTHING, still_to_come
 from thinwire.gateway.observe.pulse import Pulse
 from thinwire.gateway.observe.results import MINUTES_KEPT
 from thinwire.ledger.periods import periods_of
@@ -54,10 +54,6 @@ async def _totals(look: Look) -> Totals:
     return Totals(today.nanousd / NANOUSD, month.nanousd / NANOUSD, requests, chart)
 
 
-def _projected(look: Look, totals: Totals | None, month: Spending | None) -> float | None:
-    return totals.month_usd + still_to_come(month, look.now_s)(month) if totals and month else None
-
-
 async def overview(look: Look) -> Filling:
     reports = look.reports
     pulses, upstreams = await _health(look)
@@ -71,18 +67,19 @@ async def overview(look: Look) -> Filling:
     )
 
     def fill() -> Filling:
+        to_come = still_to_come(month or NOTHING, look.now_s)
         found = [
             *alarms.of_upstreams(look, upstreams),
             *alarms.of_workers(look, pulses),
             *alarms.of_refusals(look, refusals or []),
-            *alarms.of_budgets(look, budgets or [], month),
+            *alarms.of_budgets(look, budgets or [], month, to_come),
             *(alarms.of_prices(look, month) if month else ()),
         ]
         worst = sorted(findings or (), key=lambda each: (each.severity != "error", -each.requests))
         values = {
             "alarms": sorted(found, key=lambda alarm: alarm.level != "bad"),
             "totals": totals,
-            "projected": _projected(look, totals, month),
+            "projected": totals.month_usd + to_come(month) if totals and month else None,
             "budget": next(
                 (b.limit for b in budgets or () if b[:2] == (TOTAL, "usd_per_month")), None
             ),

@@ -5,12 +5,13 @@ from typing import Final
 
 from thinwire.gateway.admin.console.listing import ROWS
 from thinwire.gateway.admin.console.look import Filling, Look
+from thinwire.gateway.admin.monthly_usage import NO_GROUP
 from thinwire.gateway.observe.recent import NEWEST, find_request, recent_requests, why_no_record
 from thinwire.gateway.observe.record import RequestRecord
 from thinwire.gateway.server.refusal import Refused
 
 _FILTERS: Final[Mapping[str, Callable[[RequestRecord], list[str | None]]]] = {
-    "team": lambda record: [record.team or "(none)"],
+    "team": lambda record: [record.team or NO_GROUP],
     "model": lambda record: [record.model, record.answered_by],
     "upstream": lambda record: [record.upstream, *(error.upstream for error in record.errors)],
     "failed_at": lambda record: [each.upstream for each in record.errors if each.is_upstream_fault],

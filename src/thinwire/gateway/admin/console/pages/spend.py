@@ -12,10 +12,11 @@ from thinwire.gateway.admin.console import words
 from thinwire.gateway.admin.console.charts import Chart, Layer
 from thinwire.gateway.admin.console.listing import listing
 from thinwire.gateway.admin.console.look import Filling, Look
-from thinwire.gateway.admin.console.sources import days_in, last_months
+from thinwire.gateway.admin.console.sources import days_in
 from thinwire.gateway.admin.console.spending import Spending, still_to_come
 from thinwire.gateway.admin.monthly_usage import AMOUNTS, amounts_of, csv_of
 from thinwire.gateway.server.refusal import Refused
+from thinwire.ledger.periods import last_months
 from thinwire.ledger.records import TOTAL, Spend, team_scope
 from thinwire.models.prices import NANOUSD
 

@@ -1,0 +1,5 @@
+"""English that the commands and the console share."""
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
