@@ -30,9 +30,9 @@ test: install
 .venv-lowest/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv --clear .venv-lowest
 	$(PYTHON) scripts/lowest_versions.py > .venv-lowest/constraints.txt
-	grep -E '^(anthropic|genai-prices|hypothesis|oidc|openapi|playwright|psutil|pytest|trustme)' constraints.txt >> .venv-lowest/constraints.txt
+	grep -E '^(anthropic|genai-prices|hypothesis|mcp|oidc|openapi|playwright|psutil|pytest|trustme)' constraints.txt >> .venv-lowest/constraints.txt
 	.venv-lowest/bin/pip install --quiet --constraint .venv-lowest/constraints.txt --editable '.[all]' \
-		anthropic boto3 genai-prices hypothesis psutil pytest pytest-timeout pytest-xdist trustme truststore \
+		anthropic boto3 genai-prices hypothesis mcp psutil pytest pytest-timeout pytest-xdist trustme truststore \
 		'fastapi<0.120' 'openai<2' oidc-provider-mock openapi-spec-validator opentelemetry-sdk playwright
 	touch $@
 

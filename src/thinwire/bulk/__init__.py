@@ -1,0 +1,1 @@
+"""Sends a file of requests, live or through batches."""
