@@ -17,7 +17,7 @@ class Blocking:
         return asyncio.run_coroutine_threadsafe(wait(), self._loop).result()
 
     def _wrapped(self, value):
-        is_async = type(value).__name__.startswith(("Async", "async", "_Raw"))
+        is_async = type(value).__name__.startswith(("Async", "async", "Wrapped", "_Async"))
         return Blocking(value, self._loop) if is_async or inspect.ismethod(value) else value
 
     def __getattr__(self, name):

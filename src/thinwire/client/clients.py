@@ -7,12 +7,15 @@ from typing import Any, ClassVar, Final, Self, Unpack
 from thinwire.client.accounts import ClientOptions, Options, open_first_party
 from thinwire.client.call.core import Core, json_object
 from thinwire.client.call.exchange import Link
+from thinwire.client.call.manner import Manner
+from thinwire.client.call.options import given
 from thinwire.client.call.pacing import Pacer
 from thinwire.client.call.settings import CALL_SETTINGS, Settings
 from thinwire.client.resources.base import Resource
 from thinwire.client.resources.files import AsyncFiles, Files
 from thinwire.client.resources.messages import AsyncMessages, Messages
 from thinwire.client.resources.models import AsyncModels, Models
+from thinwire.common import left_out
 from thinwire.http.blocking import AsyncClock, Clock, run_blocking
 from thinwire.http.deadlines import Timeout
 from thinwire.http.destination import Destination
@@ -25,6 +28,7 @@ _KEY_OPTIONS: Final = {"api_key", "auth_token", "auth"}
 
 class BaseClient(Resource):
     _clock: ClassVar[Clock]
+    _manner = Manner()
     _options_type: ClassVar[Any] = ClientOptions
     _open: Callable[[Options, Clock], Platform] = staticmethod(open_first_party)
 
@@ -34,21 +38,22 @@ class BaseClient(Resource):
     def _start(
         self, options: Options, platform: Platform | None = None, link: Link | None = None
     ) -> None:
-        known = self._options_type.__annotations__
-        if unknown := options.keys() - known:
-            raise TypeError(
-                f"The client has no option {min(unknown)!r}. It has: {', '.join(known)}."
-            )
+        options, known = given(options), self._options_type.__annotations__
+        for name in sorted(options.keys() - known):
+            if name not in left_out.OPTIONS:
+                raise TypeError(f"The client has no option {name!r}. It has: {', '.join(known)}.")
+            if options.pop(name):
+                raise TypeError(left_out.explained(name, left_out.OPTIONS))
         platform = platform or self._open(options, self._clock)
         link = link or Link(self._transport(platform.destination), Pacer(), self._clock)
-        self._core = Core(Settings(options, platform), link)
+        self._core = Core(Settings(options, platform, self._manner), link)
 
     def _transport(self, destination: Destination) -> Transport:
         raise NotImplementedError
 
     def with_options(self, **changes: Any) -> Self:
         """A client with other options. It shares the connections and the credential if it can."""
-        settings = self._core.settings
+        settings, changes = self._core.settings, given(changes)
         options = settings.changed(changes)
         if not changes.keys() <= CALL_SETTINGS | _KEY_OPTIONS:
             return type(self)(**options)

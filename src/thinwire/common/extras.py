@@ -6,7 +6,7 @@ from typing import Final
 
 _EXTRA_OF_MODULE: Final = {
     **dict.fromkeys(("httptools", "jinja2", "prometheus_client", "redis"), "gateway"),
-    **dict.fromkeys(("filelock", "starlette", "tomlkit", "uvicorn"), "gateway"),
+    **dict.fromkeys(("starlette", "tomlkit", "uvicorn"), "gateway"),
     **dict.fromkeys(("authlib", "cryptography", "jwt"), "gateway"),
     "azure": "azure",
     "botocore": "aws",

@@ -2,43 +2,119 @@
 
 import time
 from math import inf
-from typing import Final
-
-import msgspec
+from operator import attrgetter
+from typing import Any, Final, Protocol
 
 from thinwire.http.failures import TransportError
 from thinwire.protocol.errors import APITimeoutError, Deadline
+from thinwire.protocol.sentinels import Omit, omit
 
 # Sockets and timers refuse an infinite wait.
 _LONGEST_WAIT_S: Final = 1_000_000.0
+_DEADLINES: Final = ("connect_s", "first_byte_s", "idle_s", "total_s")
+_values: Final = attrgetter(*_DEADLINES)
+_Seconds = float | Omit | None
 
 
-class Timeout(msgspec.Struct, frozen=True):
-    """Deadlines in seconds. `None` turns one off."""
+class Timeout:
+    """Deadlines in seconds. `None` turns one off.
 
-    connect_s: float | None = 10
+    The official SDK's spelling works too, as in `Timeout(60, connect=5)`. It has no total: `read`
+    bounds both the first byte and a silence, and `write` and `pool` are part of the former.
+    """
+
+    __slots__ = (*_DEADLINES, "_alone")
+
+    connect_s: float | None
     """To open a connection, TLS included."""
-    first_byte_s: float | None = 600
+    first_byte_s: float | None
     """From the start of an attempt to the first byte of the reply's body."""
-    idle_s: float | None = 300
+    idle_s: float | None
     """The longest silence once the reply's headers have come. A ping ends a silence."""
-    total_s: float | None = 3600
+    total_s: float | None
     """The whole call: every attempt, every wait between them, and reading the stream."""
 
-    def __post_init__(self) -> None:
-        for value in msgspec.structs.astuple(self):
+    def __init__(
+        self,
+        first: _Seconds = omit,
+        /,
+        first_byte_s: float | None = 600,
+        idle_s: float | None = 300,
+        total_s: float | None = 3600,
+        *,
+        connect_s: float | None = 10,
+        timeout: _Seconds = omit,
+        connect: _Seconds = omit,
+        read: _Seconds = omit,
+        write: _Seconds = omit,
+        pool: _Seconds = omit,
+    ) -> None:
+        rest = first_byte_s, idle_s, total_s
+        # One number alone is the connect deadline to `Client`, and every deadline to the SDK.
+        self._alone = first if rest == (600, 300, 3600) else omit
+        if (timeout, connect, read, write, pool) == (omit,) * 5:
+            values = _given(first, connect_s), *rest
+        else:
+            self._alone, each = omit, _given(timeout, _given(first, None))
+            values = _given(connect, each), _given(read, each), _given(read, each), None
+        for name, value in zip(_DEADLINES, values, strict=True):
             if value is not None and not (isinstance(value, int | float) and value > 0):
                 raise ValueError(
                     f"A timeout is a positive number of seconds or None, not {value!r}. "
                     "To set each deadline, use thinwire.Timeout."
                 )
+            setattr(self, name, value)
+
+    @property
+    def connect(self) -> float | None:
+        return self.connect_s
+
+    @property
+    def read(self) -> float | None:
+        return self.first_byte_s
+
+    write = pool = read
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Timeout) and _values(self) == _values(other)
+
+    def __hash__(self) -> int:
+        return hash(_values(self))
+
+    def __repr__(self) -> str:
+        return f"Timeout({', '.join(f'{name}={getattr(self, name)}' for name in _DEADLINES)})"
 
 
-def as_timeout(value: Timeout | float | None) -> Timeout:
+class SdkTimeout(Protocol):
+    """Such as `httpx.Timeout`."""
+
+    @property
+    def connect(self) -> float | None: ...
+    @property
+    def read(self) -> float | None: ...
+
+
+AnyTimeout = Timeout | SdkTimeout | float | None
+
+
+def _given(value: _Seconds, default: float | None) -> float | None:
+    return default if isinstance(value, Omit) else value
+
+
+def as_timeout(value: Any) -> Timeout:
     """A number is the total deadline, which no shorter wait for the reply then undercuts."""
     if isinstance(value, Timeout):
         return value
+    if hasattr(value, "read"):
+        return Timeout(connect=value.connect, read=value.read)
     return Timeout(first_byte_s=None, idle_s=None, total_s=value)
+
+
+def as_sdk_timeout(value: Any) -> Timeout:
+    """A number bounds each wait, and not their sum."""
+    if isinstance(value, Timeout) and not isinstance(value._alone, Omit):  # noqa: SLF001
+        value = value._alone  # noqa: SLF001
+    return as_timeout(value) if hasattr(value, "read") else Timeout(value, read=value)
 
 
 class Deadlines:

@@ -2,12 +2,20 @@
 
 api.py           its versions and its size limits
 records.py       the base of every response type: a dict that is read through attributes
-messages.py      a message and its blocks
+modelling.py     gives a record the methods of the official SDK's models
+messages.py      a message
+blocks.py        its blocks
+citations.py     what a text block cites
+server_results.py  what the API's own tools give back
+usage.py         what a message counted
+params/          the TypedDicts that a request is made of
+sentinels.py     `omit` and `NOT_GIVEN`
 resources.py     what the other endpoints answer
 errors.py        the error tree
 headers.py       what a response's headers say
 sse.py           cuts a stream into frames
 events.py        the events in those frames
+helper_events.py  the events that the official SDK adds
 accumulator.py   builds a message from its events
 oauth.py         the grant types of signing in and of federation
 pages.py         cuts a list into pages
@@ -18,8 +26,12 @@ images.py        reads an image's size
 pdf.py           counts a PDF's pages
 """
 
+from typing import TYPE_CHECKING
+
 from thinwire.common.errors import AnthropicError
 from thinwire.models.prices import Cost
+from thinwire.protocol.blocks import CallBlock as ToolUseBlock
+from thinwire.protocol.blocks import TextBlock, ThinkingBlock
 from thinwire.protocol.errors import (
     APIConnectionError,
     APIError,
@@ -41,16 +53,17 @@ from thinwire.protocol.errors import (
     ServiceUnavailableError,
     UnprocessableEntityError,
 )
-from thinwire.protocol.events import Event
 from thinwire.protocol.headers import ResponseInfo
-from thinwire.protocol.messages import (
-    ContentBlock,
-    Message,
-    TextBlock,
-    ThinkingBlock,
-    ToolUseBlock,
-    Usage,
-)
+from thinwire.protocol.messages import Message
+from thinwire.protocol.usage import Usage
+
+# At run time these two are base classes, so `isinstance` holds for what is new to us too.
+if TYPE_CHECKING:
+    from thinwire.protocol.blocks import ContentBlock
+    from thinwire.protocol.events import WireEvent as Event
+else:
+    from thinwire.protocol.blocks import Block as ContentBlock
+    from thinwire.protocol.events import Event
 
 __all__ = [
     "APIConnectionError",

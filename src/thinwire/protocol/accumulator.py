@@ -14,8 +14,9 @@ from typing import Any, Final, NamedTuple
 import msgspec
 
 from thinwire.protocol.api import JSONObject
+from thinwire.protocol.blocks import CallBlock, ContentBlock, content_block
 from thinwire.protocol.errors import APIResponseValidationError
-from thinwire.protocol.messages import ContentBlock, Message, ToolUseBlock, content_block
+from thinwire.protocol.messages import Message
 from thinwire.protocol.sse import Frame
 
 # Delta type -> the field of the delta that holds a fragment.
@@ -51,17 +52,23 @@ class _OpenBlock:
         elif kind in ("signature_delta", "compaction_delta"):
             self.data.update((name, value) for name, value in delta.items() if name != "type")
 
+    def _joined(self, name: str) -> str:
+        """The fragments are kept joined, for a caller that asks again after each one."""
+        fragments = self.fragments[name]
+        fragments[:] = [whole := "".join(fragments)]
+        return whole
+
     def build(self, *, finished: bool) -> ContentBlock:
         block = content_block(self.data)
         for name in ("text", "thinking"):
             if self.fragments[name]:
-                block[name] = (block.get(name) or "") + "".join(self.fragments[name])
-        if source := "".join(self.fragments["partial_json"]):
+                block[name] = (block.get(name) or "") + self._joined(name)
+        if source := self._joined("partial_json"):
             try:
                 block["input"] = msgspec.json.decode(source)
             except (ValueError, RecursionError):
                 block["input"], finished = _parse_fragment(source), False
-        if not finished and isinstance(block, ToolUseBlock):
+        if not finished and isinstance(block, CallBlock):
             block.incomplete = True
         return block
 
@@ -69,10 +76,10 @@ class _OpenBlock:
         """This block as the API reports it under `incomplete_content`."""
         block = self.build(finished=False)
         entry = {**block, "type": f"incomplete_{block.type}"}
-        if isinstance(block, ToolUseBlock):
+        if isinstance(block, CallBlock):
             entry.pop("input", None)
             entry["tool_use_id"] = entry.pop("id")
-            entry["partial_json"] = "".join(self.fragments["partial_json"])
+            entry["partial_json"] = self._joined("partial_json")
         elif block.type == "thinking":
             entry.pop("signature", None)
         elif block.type != "text":
@@ -146,6 +153,10 @@ class Accumulator:
             return None
         blocks = self._closed | {i: block.build(finished=False) for i, block in self._open.items()}
         return Message(self._message, content=[*self._earlier, *_in_order(blocks)])
+
+    def open_block(self, index: int) -> ContentBlock:
+        """As far as it has come. A delta for it must just have been added."""
+        return self._open[index].build(finished=False)
 
     def _started(self) -> JSONObject:
         if self._message is None:

@@ -11,6 +11,8 @@
 
 The class follows the error's `type`, not the HTTP status, so an `overloaded_error` is an
 `OverloadedError` whether it comes as a 529 or as an event after a 200.
+
+Each can also be built with the official SDK's arguments, around any request or response.
 """
 
 import re
@@ -21,7 +23,9 @@ import msgspec
 
 from thinwire.common.errors import AnthropicError
 from thinwire.protocol.api import JSONObject
-from thinwire.protocol.headers import ResponseInfo
+from thinwire.protocol.headers import ResponseInfo, SentRequest
+from thinwire.protocol.records import Record
+from thinwire.protocol.sentinels import Omit, omit
 
 if TYPE_CHECKING:
     from thinwire.protocol.messages import Message
@@ -32,6 +36,9 @@ Deadline = Literal["connect", "first-byte", "idle", "total"]
 class APIError(AnthropicError):
     """A call failed."""
 
+    request: SentRequest
+    """Set once the call has been attempted."""
+    body: object = None
     request_id: str | None = None
     partial: "Message | None" = None
     """What a stream had delivered when it failed."""
@@ -39,29 +46,44 @@ class APIError(AnthropicError):
     """What the client's checker found in the request, as it was sent."""
     changes: Sequence[Any] = ()
     """What the client repaired in the request."""
+    _is_verbatim = False
 
-    def __init__(self, message: str) -> None:
+    def __init__(self, message: str, request: Any = None, *, body: object = None) -> None:
         super().__init__(message)
-        self.message = message
+        self.message, self.request, self.body = message, request, body
 
     def __str__(self) -> str:
-        return f"{self.message} (request {self.request_id})" if self.request_id else self.message
+        is_whole = not self.request_id or self._is_verbatim
+        return self.message if is_whole else f"{self.message} (request {self.request_id})"
 
 
 class APIConnectionError(APIError):
     """The server could not be reached, or the connection broke."""
 
+    def __init__(self, message: str = "Connection error.", *, request: Any = None) -> None:
+        super().__init__(message, request)
+
 
 class APITimeoutError(APIConnectionError):
     """A deadline passed. `deadline` says which."""
 
-    def __init__(self, deadline: Deadline, seconds: float | None) -> None:
-        setting = f"{deadline.replace('-', '_')}_s"
-        super().__init__(
-            f"The {deadline} deadline of {seconds or 0:g} s passed. "
-            f"To wait longer, raise Timeout({setting}=...)."
-        )
-        self.deadline = deadline
+    def __init__(
+        self,
+        deadline: Any = None,
+        seconds: float | None = None,
+        *,
+        request: Any = None,
+        message: str = "Request timed out.",
+    ) -> None:
+        if isinstance(deadline, str):
+            message = (
+                f"The {deadline} deadline of {seconds or 0:g} s passed. "
+                f"To wait longer, raise Timeout({deadline.replace('-', '_')}_s=...)."
+            )
+        else:  # the official SDK has the request in this place
+            deadline, request = "total", request or deadline
+        super().__init__(message, request=request)
+        self.deadline: Deadline = deadline
 
 
 class IncompleteStreamError(APIConnectionError):
@@ -73,6 +95,12 @@ class IncompleteStreamError(APIConnectionError):
 class APIResponseValidationError(APIError):
     """The server's answer does not follow the protocol."""
 
+    def __init__(
+        self, message: str = "The reply is not valid.", *, response: Any = None, body: object = None
+    ) -> None:
+        super().__init__(message, body=body)
+        self.response = response
+
 
 class APIStatusError(APIError):
     """The API answered with an error, as a status or inside a stream."""
@@ -80,20 +108,30 @@ class APIStatusError(APIError):
     status_code: int = 0
     usual_type: ClassVar[str] = "api_error"
 
-    def __init__(self, body: object, response: ResponseInfo) -> None:
+    def __init__(
+        self, message: object = None, response: Any = None, *, body: object | Omit = omit
+    ) -> None:
+        """Takes `(body, response)`, or the official SDK's `(message, response=, body=)`."""
+        if isinstance(body, Omit):
+            message, body = None, message
         error = _member(body, "error")
-        self.body = body
-        self.response = response
-        if response.status_code != 200:
+        self.response: ResponseInfo = response
+        if response.status_code != 200 and isinstance(response.status_code, int):
             self.status_code = response.status_code
         self.type: str | None = _member(error, "type")
         self.api_message: str | None = _member(error, "message")
-        self.details: JSONObject | None = _member(error, "details")
-        self.error_code: str | None = _member(self.details, "error_code")
-        self.request_id = response.request_id or _member(body, "request_id")
-        where = "In the stream:" if response.status_code == 200 else self.status_code
-        what = f"{self.type}: {self.api_message}" if self.api_message else f"{body!s:.300}"
-        super().__init__(f"{where} {what}".strip())
+        details = _member(error, "details")
+        self.details: Any = Record(details) if isinstance(details, dict) else details
+        self.error_code: str | None = _member(details, "error_code")
+        self.request_id = response.headers.get("request-id") or _member(body, "request_id")
+        self.workspace_id: str | None = response.headers.get("anthropic-workspace-id")
+        if message is None:
+            where = "In the stream:" if response.status_code == 200 else self.status_code
+            what = f"{self.type}: {self.api_message}" if self.api_message else f"{body!s:.300}"
+            message = f"{where} {what}".strip()
+        else:
+            self._is_verbatim = True
+        super().__init__(str(message), getattr(response, "request", None), body=body)
 
 
 class BadRequestError(APIStatusError):
@@ -186,7 +224,7 @@ def status_error(content: bytes, response: ResponseInfo) -> APIStatusError:
     by_type = _BY_TYPE.get(error_type, by_status)
     status_says_more = response.status_code != 200 and by_status.usual_type == error_type
     chosen = by_status if status_says_more and by_status is not APIStatusError else by_type
-    return chosen(body, response)
+    return chosen(body, msgspec.structs.replace(response, content=content))
 
 
 def error_body(

@@ -1,67 +1,130 @@
 """The events of a stream, exactly as they are on the wire."""
 
-from typing import Final
+from collections.abc import Callable
+from typing import Final, Literal
 
 from thinwire.protocol.api import JSONObject
-from thinwire.protocol.messages import ContentBlock, Message, Usage, content_block
-from thinwire.protocol.records import Record, field
+from thinwire.protocol.blocks import ContentBlock
+from thinwire.protocol.citations import TextCitation
+from thinwire.protocol.messages import Container, Message, StopDetails, StopReason
+from thinwire.protocol.modelling import Beta
+from thinwire.protocol.records import Record, converter
+from thinwire.protocol.usage import (
+    ContextManagementResponse,
+    InputTransformation,
+    MessageDeltaUsage,
+)
+
+
+class TextDelta(Record):
+    text: str
+    type: Literal["text_delta"]
+
+
+class InputJSONDelta(Record):
+    partial_json: str
+    type: Literal["input_json_delta"]
+
+
+class CitationsDelta(Record):
+    citation: TextCitation
+    type: Literal["citations_delta"]
+
+
+class ThinkingDelta(Record):
+    estimated_tokens: Beta[int | None]
+    thinking: str
+    type: Literal["thinking_delta"]
+
+
+class SignatureDelta(Record):
+    signature: str
+    type: Literal["signature_delta"]
+
+
+class CompactionContentBlockDelta(Record):
+    content: str | None
+    encrypted_content: str | None
+    type: Literal["compaction_delta"]
+
+
+RawContentBlockDelta = (
+    TextDelta
+    | InputJSONDelta
+    | CitationsDelta
+    | ThinkingDelta
+    | SignatureDelta
+    | CompactionContentBlockDelta
+)
+
+
+class Delta(Record):
+    container: Container | None
+    stop_details: StopDetails | None
+    stop_reason: StopReason | None
+    stop_sequence: str | None
 
 
 class Event(Record):
-    """Any event. `ping`, `message_stop` and unknown types are instances of this class."""
+    """The base of every event, and the class of one whose type is new to us."""
 
-    __slots__ = ()
     type: str
 
 
-class MessageStartEvent(Event):
-    __slots__ = ()
-    message: Message = field(Message, "message")
+class RawMessageStartEvent(Event):
+    message: Message
+    type: Literal["message_start"]
 
 
-class ContentBlockStartEvent(Event):
-    __slots__ = ()
+class RawContentBlockStartEvent(Event):
+    content_block: ContentBlock
     index: int
-    content_block: ContentBlock = field(content_block, "content_block")
+    type: Literal["content_block_start"]
 
 
-class ContentBlockDeltaEvent(Event):
-    __slots__ = ()
+class RawContentBlockDeltaEvent(Event):
+    delta: RawContentBlockDelta
     index: int
-    delta: Record = field(Record, "delta")
+    type: Literal["content_block_delta"]
+    replayed: Beta[bool | None]
 
 
-class ContentBlockStopEvent(Event):
+class RawContentBlockStopEvent(Event):
     __slots__ = ("content_block",)
     index: int
-    incomplete: bool | None
-
+    type: Literal["content_block_stop"]
+    incomplete: Beta[bool | None]
     content_block: ContentBlock
     """The finished block. It is not on the wire, so it is kept out of the dict."""
 
 
-class MessageDelta(Record):
-    __slots__ = ()
-    stop_reason: str | None
-    stop_sequence: str | None
-    stop_details: Record | None
-    container: Record | None
+class RawMessageDeltaEvent(Event):
+    context_management: Beta[ContextManagementResponse | None]
+    delta: Delta
+    type: Literal["message_delta"]
+    usage: MessageDeltaUsage
+    input_transformations: Beta[list[InputTransformation] | None]
 
 
-class MessageDeltaEvent(Event):
-    __slots__ = ()
-    delta: MessageDelta = field(MessageDelta, "delta")
-    usage: Usage = field(Usage, "usage")
+class RawMessageStopEvent(Event):
+    type: Literal["message_stop"]
 
 
-_EVENT_CLASSES: Final[dict[str, type[Event]]] = {
-    "message_start": MessageStartEvent,
-    "content_block_start": ContentBlockStartEvent,
-    "content_block_delta": ContentBlockDeltaEvent,
-    "content_block_stop": ContentBlockStopEvent,
-    "message_delta": MessageDeltaEvent,
-}
+class PingEvent(Event):
+    type: Literal["ping"]
 
 
-def typed_event(data: JSONObject) -> Event:
-    return _EVENT_CLASSES.get(data["type"], Event)(data)
+RawMessageStreamEvent = (
+    RawMessageStartEvent
+    | RawContentBlockStartEvent
+    | RawContentBlockDeltaEvent
+    | RawContentBlockStopEvent
+    | RawMessageDeltaEvent
+    | RawMessageStopEvent
+)
+
+
+WireEvent = RawMessageStreamEvent | PingEvent
+
+
+typed_event: Final[Callable[[JSONObject], WireEvent]] = converter(WireEvent)

@@ -1,9 +1,10 @@
-"""What a response's headers say."""
+"""A response's status and headers, and what they say."""
 
 import math
 import time
 from collections.abc import Mapping
 from datetime import datetime
+from typing import Any
 
 import msgspec
 
@@ -26,11 +27,40 @@ class RateLimits(msgspec.Struct, frozen=True):
     output_tokens: RateLimit | None
 
 
+class SentRequest(msgspec.Struct, frozen=True):
+    """A request without its body or its credential."""
+
+    method: str
+    url: str
+    headers: Mapping[str, str]
+
+    def __repr__(self) -> str:
+        return f"SentRequest({self.method})"  # a header or the query may be private
+
+
 class ResponseInfo(msgspec.Struct, frozen=True):
-    """A response without its body. Look headers up by their lower-case names."""
+    """A response, apart from what was made of it. Look headers up by their lower-case names."""
 
     status_code: int
     headers: Mapping[str, str]
+    content: bytes = b""
+    """The body, unless it was streamed."""
+    request: SentRequest | None = None
+    retries_taken: int = 0
+
+    def __repr__(self) -> str:
+        return f"ResponseInfo(status_code={self.status_code}, headers={self.headers!r})"
+
+    @property
+    def text(self) -> str:
+        return self.content.decode(errors="replace")
+
+    def json(self) -> Any:
+        return msgspec.json.decode(self.content)
+
+    @property
+    def workspace_id(self) -> str | None:
+        return self.headers.get("anthropic-workspace-id")
 
     @property
     def request_id(self) -> str | None:

@@ -1,112 +1,116 @@
 """A message and its parts."""
 
 from collections.abc import Sequence
-from typing import Any, Final
+from typing import Any, Final, Literal
 
 from thinwire.models.prices import LIST_PRICE, Cost, default_prices
 from thinwire.models.waivers import first_model, waived_models
 from thinwire.protocol.api import JSONObject
-from thinwire.protocol.records import Record, WholeBody, each, field, verbatim
+from thinwire.protocol.blocks import CallBlock, ContentBlock, TextBlock, ToolUseCaller
+from thinwire.protocol.blocks import ToolUseBlock as ToolUseBlock
+from thinwire.protocol.citations import TextCitation
+from thinwire.protocol.modelling import Beta, Timestamp
+from thinwire.protocol.records import Record, WholeBody, field
+from thinwire.protocol.usage import (
+    ContextManagementResponse,
+    Diagnostics,
+    InputTransformation,
+    Usage,
+)
 
 # The reply ran out of room or time, so its last block may stop anywhere.
 _CUT_SHORT: Final = frozenset({"max_tokens", "model_context_window_exceeded", "server_timeout"})
 _THINKING: Final = ("thinking", "redacted_thinking")
 
 
-class ContentBlock(Record):
-    """Any block. A type with no class of its own, known or not, is an instance of this one."""
-
-    __slots__ = ()
-    type: str
-
-
-class TextBlock(ContentBlock):
-    __slots__ = ()
-    text: str
-    citations: list[Record] | None
-
-
-class ThinkingBlock(ContentBlock):
-    __slots__ = ()
-    thinking: str
-    signature: str
+StopReason = Literal[
+    "end_turn",
+    "max_tokens",
+    "stop_sequence",
+    "tool_use",
+    "pause_turn",
+    "refusal",
+    "model_context_window_exceeded",
+    "schema_enforcement_failed",
+    "compaction",
+    "server_timeout",
+]
 
 
-class ToolUseBlock(ContentBlock):
-    """A call to one of the caller's tools, or to a server or MCP tool: see `type`."""
+class Resumption(Record):
+    token: str | None
+    type: Literal["available", "available_on_other_model", "unavailable"]
 
+
+class StopDetails(Record):
+    """More on a refusal or, with a beta, on any `stop_reason`."""
+
+    category: str | None
+    explanation: str | None
+    fallback_credit_token: Beta[str | None]
+    fallback_has_prefill_claim: Beta[bool | None]
+    recommended_model: Beta[str | None]
+    resumption: Beta[Resumption | None]
+    type: StopReason
+
+
+class ContainerSkill(Record):
+    skill_id: str
+    type: Literal["anthropic", "custom"]
+    version: str
+
+
+class Container(Record):
     id: str
-    name: str
-    input: JSONObject = field(verbatim, "input")
-    caller: Record | None
+    expires_at: Timestamp
+    skills: list[ContainerSkill] | None
+
+
+class IncompleteContentBlock(Record):
+    """A block that the reply ended in. Its `type` is the block's, after `incomplete_`."""
+
+    type: str
+    text: str | None
+    citations: list[TextCitation] | None
+    thinking: str | None
+    name: str | None
+    partial_json: str | None
+    tool_use_id: str | None
     toolset_name: str | None
-
-    # Ours, not the API's, so it is kept out of the dict.
-    incomplete: bool = False
-    """Never run it: the reply ended inside this call, or its model gave way to a fallback."""
+    server_name: str | None
+    caller: ToolUseCaller | None
 
 
-_BLOCK_CLASSES: Final[dict[str, type[ContentBlock]]] = {
-    "text": TextBlock,
-    "thinking": ThinkingBlock,
-    "tool_use": ToolUseBlock,
-    "server_tool_use": ToolUseBlock,
-    "mcp_tool_use": ToolUseBlock,
-}
-
-
-def content_block(data: JSONObject) -> ContentBlock:
-    return _BLOCK_CLASSES.get(data.get("type", ""), ContentBlock)(data)
-
-
-_content_blocks = each(content_block)
-
-
-class Usage(Record):
-    """Token counts. The whole prompt is `input_tokens` plus both cache counts."""
-
-    __slots__ = ()
-    input_tokens: int
-    output_tokens: int
-    cache_creation_input_tokens: int | None
-    cache_read_input_tokens: int | None
-    cache_creation: Record | None
-    output_tokens_details: Record | None
-    server_tool_use: Record | None
-    iterations: list[Record] | None
-    service_tier: str | None
-    speed: str | None
-    inference_geo: str | None
+def _with_calls_marked(message: "Message", content: list[Any] | None) -> list[Any]:
+    blocks = [] if content is None else content
+    # With resumption, the API itself leaves an unfinished block out.
+    may_be_cut = message.stop_reason in _CUT_SHORT and message.get("incomplete_content") is None
+    if blocks and may_be_cut and isinstance(blocks[-1], CallBlock):
+        blocks[-1].incomplete = True
+    for block in blocks[: last_fallback(blocks)]:
+        if block.get("type") == "tool_use":
+            block.incomplete = True
+    return blocks
 
 
 class Message(WholeBody):
     id: str
-    type: str
-    role: str
+    container: Container | None
+    content: list[ContentBlock] = field("content", list[ContentBlock], _with_calls_marked)
+    context_management: Beta[ContextManagementResponse | None]
+    diagnostics: Diagnostics | None
     model: str
-    stop_reason: str | None
+    role: Literal["assistant"]
+    stop_details: StopDetails | None
+    stop_reason: StopReason | None
     stop_sequence: str | None
-    stop_details: Record | None
-    usage: Usage = field(Usage, "usage")
-    container: Record | None
-    diagnostics: Record | None
-    context_management: Record | None
-    incomplete_content: list[Record] | None
+    type: Literal["message"]
+    usage: Usage
+    incomplete_content: Beta[list[IncompleteContentBlock] | None]
+    input_transformations: Beta[list[InputTransformation] | None]
 
     markup = LIST_PRICE
     """Ours, not the API's: what the route that it took does to its price."""
-
-    @property
-    def content(self) -> list[ContentBlock]:
-        blocks: list[Any] = _content_blocks(self.get("content") or [])
-        # With resumption, the API itself leaves an unfinished block out.
-        may_be_cut = self.stop_reason in _CUT_SHORT and self.get("incomplete_content") is None
-        if blocks and may_be_cut and isinstance(blocks[-1], ToolUseBlock):
-            blocks[-1].incomplete = True
-        for block in blocks[: last_fallback(blocks)]:
-            if block.get("type") == "tool_use":
-                block.incomplete = True
-        return blocks
 
     @property
     def text(self) -> str:
@@ -136,7 +140,8 @@ class Message(WholeBody):
         if not ((self.get("stop_details") or {}).get("resumption") or {}).get("token"):
             is_cut = self.stop_reason in (None, "refusal", *_CUT_SHORT)
             blocks = _trimmed(_replayable(blocks), is_cut=is_cut)
-        return {"role": self.role, "content": [block.to_dict() for block in blocks]}
+        copy = Record.model_copy if self._dialect else Record.to_dict
+        return {"role": self.role, "content": list(map(copy, blocks))}
 
 
 def last_fallback(blocks: Sequence[JSONObject]) -> int:
@@ -148,7 +153,7 @@ def _replayable(blocks: list[ContentBlock]) -> list[ContentBlock]:
     boundary, answered = last_fallback(blocks), [block.get("tool_use_id") for block in blocks]
 
     def is_kept(position: int, block: ContentBlock) -> bool:
-        if isinstance(block, ToolUseBlock):
+        if isinstance(block, CallBlock):
             return not block.incomplete and (position >= boundary or block.id in answered)
         if isinstance(block, TextBlock):
             return bool(block.text)

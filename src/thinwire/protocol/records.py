@@ -1,54 +1,63 @@
 """The base of every response type: the API's own JSON object, read through attributes.
 
 A record *is* the dict that was decoded. So nothing the API sent can be lost, a block can go
-straight back into a request, and a field costs nothing until someone reads it. Annotations on a
-subclass say which fields are known: a known field that is absent reads as `None`, and an unknown
-one that is present reads like any other.
+straight back into a request, and a field costs nothing until someone reads it.
+
+A subclass's annotations say which fields are known, and which class a nested object becomes when it
+is first read. A known field that is absent reads as `None`. An unknown one that is present reads
+like any other, but only at run time: to a type checker it is a misspelling, so write `record["x"]`.
 """
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, Self
-
-import msgspec
+from datetime import datetime
+from functools import cache
+from typing import TYPE_CHECKING, Any, Self, TypeVar, get_args, get_origin
 
 from thinwire.protocol.api import JSONObject
+from thinwire.protocol.modelling import (
+    Dialect,
+    ModelLike,
+    Timestamp,
+    alternatives,
+    is_record_class,
+    key_of,
+)
 
 if TYPE_CHECKING:
     from thinwire.protocol.headers import ResponseInfo
 
+T = TypeVar("T")
+_Convert = Callable[[Any], Any]
 
-class Record(JSONObject):
+
+class Record(ModelLike):
     """A JSON object from the API. `record.name` and `record["name"]` both work."""
 
-    __slots__ = ()
-
     def __init_subclass__(cls) -> None:
-        for name in cls.__annotations__:
-            if not hasattr(cls, name):
-                setattr(cls, name, field(_wrap, name))
+        # An annotation with a value is an attribute of ours, which is kept out of the dict.
+        own = vars(cls)
+        hints = {
+            name: hint
+            for name, hint in cls.__annotations__.items()
+            if name not in own or isinstance(own[name], property)
+        }
+        for name in hints.keys() - own.keys():
+            setattr(cls, name, field(name, hints[name]))
+        cls._hints = hints or cls._hints
 
-    def __getattr__(self, name: str) -> Any:
-        if name not in self:
-            raise AttributeError(f"{type(self).__name__} has no field {name!r}")
-        self[name] = value = _wrap(self[name])
-        return value
+    if not TYPE_CHECKING:
 
-    def __repr__(self) -> str:
-        fields = ", ".join(f"{name}={value!r}" for name, value in self.items())
-        return f"{type(self).__name__}({fields})"
+        def __getattr__(self, name):
+            if name not in self:
+                raise AttributeError(f"{type(self).__name__} has no field {name!r}")
+            self[name] = value = _of_unknown_field(self[name])
+            return value
 
-    def to_dict(self) -> JSONObject:
-        """A deep copy in plain dicts and lists, with unknown fields included."""
-        plain: JSONObject = msgspec.to_builtins(self)
-        return plain
-
-    def to_json(self, *, indent: int | None = 2) -> str:
-        encoded = msgspec.json.encode(self)
-        return msgspec.json.format(encoded, indent=-1 if indent is None else indent).decode()
-
-    # The names that code written for the official SDK's Pydantic models calls.
-    model_dump = to_dict
-    model_dump_json = to_json
+        def __setattr__(self, name, value):
+            if self._dialect and not hasattr(type(self), name):
+                self[name] = value
+            else:
+                object.__setattr__(self, name, value)
 
 
 class WholeBody(Record):
@@ -57,7 +66,6 @@ class WholeBody(Record):
     __slots__ = ("response",)
     response: "ResponseInfo"
 
-    # Ours, not the API's, so they are kept out of the dict.
     findings: Sequence[Any] = ()
     """What the client's checker found in the request, as it was sent."""
     changes: Sequence[Any] = ()
@@ -71,45 +79,73 @@ class WholeBody(Record):
 
     @property
     def _request_id(self) -> str | None:
-        return self.response.request_id
+        return self.response.request_id if hasattr(self, "response") else None
+
+    @property
+    def _workspace_id(self) -> str | None:
+        return self.response.workspace_id if hasattr(self, "response") else None
 
 
-def field(convert: Callable[[Any], Any], name: str) -> Any:
-    """A property that gives `convert(record[name])`, which must accept its own results."""
+def in_dialect(value: T, dialect: Dialect | None) -> T:
+    """Have a record, or each of a list of them, read as the official SDK's model would."""
+    if dialect:
+        for each in value if isinstance(value, list) else (value,):
+            if isinstance(each, Record):
+                vars(each)["_dialect"] = dialect
+    return value
+
+
+def field(name: str, hint: Any, finish: Callable[[Any, Any], Any] | None = None) -> Any:
+    """The property for a known field. It gives `finish(record, value)`, if there is one."""
+    key, convert = key_of(name), None
 
     def read(record: Record) -> Any:
-        value = record.get(name)
+        nonlocal convert
+        value = record.get(key)
         if type(value) is dict or type(value) is list:
-            record[name] = value = convert(value)
-        return value
+            convert = convert or converter(hint)
+            record[key] = value = convert(value)
+        if dialect := record._dialect:  # noqa: SLF001
+            value = _as_time(value, hint) if type(value) is str else in_dialect(value, dialect)
+        return value if finish is None else finish(record, value)
 
     def write(record: Record, value: Any) -> None:
-        record[name] = value
+        record[key] = value
 
     return property(read, write)
 
 
-def each(convert: Callable[[JSONObject], Any]) -> Callable[[list[Any]], list[Any]]:
-    """A converter that turns a list's plain objects into records, in place."""
-
-    def convert_items(items: list[Any]) -> list[Any]:
-        for index, item in enumerate(items):
-            if type(item) is dict:
-                items[index] = convert(item)
-        return items
-
-    return convert_items
+def _as_time(text: str, hint: Any) -> Any:
+    is_time = hint is Timestamp or Timestamp in getattr(hint, "__args__", ())
+    try:
+        return datetime.fromisoformat(text) if is_time else text
+    except ValueError:
+        return text
 
 
-def verbatim(value: Any) -> Any:
-    """The converter for the user's own data, such as a tool's input."""
-    return value
+@cache
+def converter(hint: Any) -> _Convert:
+    """Turns a plain object into the record that `hint` names for it, and a list's in place.
+
+    In a union the object's `type` chooses. One that is new to us becomes the members' common base.
+    """
+    kinds = alternatives(hint)
+    items = next((converter(get_args(k)[0]) for k in kinds if get_origin(k) is list), None)
+    classes = list(filter(is_record_class, kinds))
+    by_type = {tag: cls for cls in classes for tag in get_args(cls._hints.get("type"))}
+    bases = (b for cls in classes for b in cls.__mro__ if all(issubclass(c, b) for c in classes))
+    base = next(bases, None)
+
+    def convert(value: Any) -> Any:
+        if type(value) is dict:
+            tag = value.get("type")
+            cls = by_type.get(tag, base) if type(tag) is str else base
+            return value if cls is None else cls(value)
+        if items is not None and type(value) is list:
+            value[:] = map(items, value)
+        return value
+
+    return convert
 
 
-_wrap_items = each(Record)
-
-
-def _wrap(value: Any) -> Any:
-    if type(value) is dict:
-        return Record(value)
-    return _wrap_items(value) if type(value) is list else value
+_of_unknown_field = converter(Record | list[Record])

@@ -1,6 +1,7 @@
 """One call, from a method's arguments to its last attempt.
 
 settings.py   the client's options, with their defaults
+manner.py     what `Anthropic` does otherwise
 options.py    the options of one call
 core.py       arguments become a request
 body.py       its JSON is encoded, checked and perhaps repaired

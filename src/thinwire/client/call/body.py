@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Final
 
 import msgspec
 
@@ -18,6 +18,10 @@ from thinwire.platforms.base import Platform
 from thinwire.protocol.api import LATEST_VERSION, JSONObject, split_betas
 from thinwire.protocol.encoding import to_json
 from thinwire.protocol.errors import BadRequestError
+from thinwire.protocol.sentinels import Omit
+
+_OMITTED: Final = "(omitted)"
+"""Stands for `omit` while the rest becomes JSON. It is told by its identity."""
 
 
 class Body:
@@ -36,7 +40,7 @@ class Body:
         except RecursionError:
             raise ContractError(check(request)) from None
         except (TypeError, UnicodeEncodeError):
-            request = msgspec.to_builtins(request, enc_hook=_plain)
+            request = _without_omitted(msgspec.to_builtins(request, enc_hook=_plain))
             self.content, self._sound_bytes = to_json(request), 0
         self.request = request
 
@@ -88,8 +92,16 @@ class Body:
             logger().info("Repaired %s at %s: %s", change.code, change.path, change.description)
 
 
+def _without_omitted(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _without_omitted(v) for name, v in value.items() if v is not _OMITTED}
+    return list(map(_without_omitted, value)) if isinstance(value, list | tuple) else value
+
+
 def _plain(value: Any) -> Any:
     """What the official SDK also takes in a request: its own models, files and iterables."""
+    if isinstance(value, Omit):
+        return _OMITTED
     if hasattr(value, "model_dump"):
         api_only = getattr(value, "__api_exclude__", None)
         return value.model_dump(mode="json", by_alias=True, exclude_unset=True, exclude=api_only)

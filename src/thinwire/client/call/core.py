@@ -8,10 +8,10 @@ import msgspec
 
 from thinwire.client.call.body import Body
 from thinwire.client.call.exchange import Exchange, Link, Plan
-from thinwire.client.call.options import headers_for, split_options
+from thinwire.client.call.options import given, headers_for, split_options
 from thinwire.client.call.settings import Settings
+from thinwire.contract.description import BATCH, REQUESTS
 from thinwire.contract.findings import Endpoint
-from thinwire.http.deadlines import as_timeout
 from thinwire.models.catalogue import pinned
 from thinwire.models.hosting import FIRST_PARTY
 from thinwire.protocol.api import JSONObject
@@ -23,6 +23,14 @@ from thinwire.protocol.records import WholeBody
 R = TypeVar("R", bound=WholeBody)
 
 
+_FIELDS: Final[dict[Endpoint, frozenset[str]]] = {
+    "messages": frozenset(REQUESTS["messages"].fields),
+    "count_tokens": frozenset(REQUESTS["count_tokens"].fields),
+    "batch": frozenset(BATCH.fields),
+}
+_QUERY_FIELDS: Final = frozenset(
+    {"limit", "after_id", "before_id", "lifecycle", "page", "ids", "scope_id"}
+)
 _decode_object: Final = msgspec.json.Decoder(dict).decode
 
 
@@ -33,10 +41,11 @@ class Core:
             None if settings.platform.account.platform == FIRST_PARTY else settings.platform
         )
 
-    def post(self, path: str, arguments: JSONObject, endpoint: Endpoint) -> Exchange:
+    def post(self, path: str, arguments: Mapping[str, Any], endpoint: Endpoint) -> Exchange:
         """A call whose arguments, but for the `CallOptions`, are the fields of a JSON body."""
-        fields, options = split_options(arguments)
-        fields.update(options.get("extra_body") or ())
+        fields, options = split_options(arguments, _FIELDS[endpoint])
+        if extra := options.get("extra_body"):
+            fields = given({**fields, **extra})
         plan, body = self._plan("POST", path, {}, options), Body(fields)
         body.vet(self.settings.vetting, plan.headers, endpoint, self._cloud)
         if self._cloud:
@@ -49,7 +58,7 @@ class Core:
         self, method: str, path: str, arguments: Mapping[str, Any], content: bytes | None = None
     ) -> Exchange:
         """A call whose arguments, but for the `CallOptions`, are its query."""
-        plan = self._plan(method, path, *split_options(arguments))
+        plan = self._plan(method, path, *split_options(arguments, _QUERY_FIELDS))
         plan.content = content
         return Exchange(plan, self.settings, self.link)
 
@@ -59,8 +68,10 @@ class Core:
         settings.platform.require_credential(headers)
         target = path
         if query := {**settings.query, **query, **(options.get("extra_query") or {})}:
-            target = f"{target}?{_query_string(query)}".removesuffix("?")
-        timeout = as_timeout(options.get("timeout", settings.timeout))
+            target = f"{target}?{_query_string(given(query))}".removesuffix("?")
+        timeout = settings.timeout
+        if "timeout" in options:
+            timeout = settings.manner.timeout(options["timeout"])
         return Plan(method, path, target, headers, None, timeout, lane=path)
 
 
@@ -77,7 +88,7 @@ async def fetch(exchange: Exchange, kind: type[R]) -> R:
     return await exchange.fetch(parse)
 
 
-def send_message(core: Core, request: JSONObject) -> Coroutine[Any, Any, Message]:
+def send_message(core: Core, request: Mapping[str, Any]) -> Coroutine[Any, Any, Message]:
     return fetch(core.post("/v1/messages", request, "messages"), Message)
 
 

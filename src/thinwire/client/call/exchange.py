@@ -14,7 +14,7 @@ from thinwire.client.call.settings import Settings
 from thinwire.http.blocking import Clock
 from thinwire.http.deadlines import Deadlines, Timeout
 from thinwire.http.failures import TransportError
-from thinwire.http.headers import with_headers, with_plain_headers
+from thinwire.http.headers import Headers, with_headers, with_plain_headers
 from thinwire.http.transport import Request, Response, Transport
 from thinwire.models.prices import Markup
 from thinwire.protocol.api import MAX_FILE_BODY_BYTES
@@ -25,15 +25,16 @@ from thinwire.protocol.errors import (
     APIStatusError,
     BadRequestError,
     RateLimitError,
-    status_error,
 )
-from thinwire.protocol.headers import ResponseInfo
+from thinwire.protocol.headers import ResponseInfo, SentRequest
 from thinwire.protocol.messages import Message
+from thinwire.protocol.records import in_dialect
 
 T = TypeVar("T")
 
 _FIRST_BACKOFF_S: Final = 0.5
 _MAX_DOUBLINGS: Final = 4
+_CREDENTIALS: Final = ("authorization", "x-api-key", "api-key", "proxy-authorization", "cookie")
 _REDIRECTED: Final = b"Redirects are not followed, to keep the key safe. Correct base_url."
 
 
@@ -90,6 +91,7 @@ class Exchange:
         self, plan: Plan, settings: Settings, link: Link, body: Body | None = None
     ) -> None:
         self._plan, self._settings, self._link, self.body = plan, settings, link, body
+        self.manner = settings.manner
 
     async def fetch(self, parse: Callable[[bytes, ResponseInfo], T]) -> T:
         """Run the whole call, and give its successful response to `parse`."""
@@ -98,7 +100,8 @@ class Exchange:
             while True:
                 try:
                     info = await self._attempt()
-                    result = parse(await self._read_all(), info)
+                    content = await self._read_all()
+                    result = parse(content, msgspec.structs.replace(info, content=content))
                     break
                 except APIError as error:
                     await self.recover(error)
@@ -148,7 +151,9 @@ class Exchange:
         except TransportError as failure:
             raise failure.error from failure.__cause__
         deadlines.limit_silence()
-        self.info = info = with_plain_headers(self._response.info)
+        plain = with_plain_headers(self._response.info)
+        info = ResponseInfo(plain.status_code, plain.headers, b"", self._sent(), self._retries)
+        self.info = info
         if self.observer is not None:
             tell(self.observer.responded, info)
         if 200 <= info.status_code < 300:
@@ -157,7 +162,14 @@ class Exchange:
         explanation = b""
         with suppress(APIConnectionError):  # the status says more than the break does
             explanation = await self._read_all()
-        raise status_error(_REDIRECTED if info.status_code < 400 else explanation, info)
+        raise self.manner.status_error(_REDIRECTED if info.status_code < 400 else explanation, info)
+
+    def _sent(self) -> SentRequest:
+        plan = self._plan
+        headers = Headers(plan.headers)
+        for name in _CREDENTIALS:
+            headers.pop(name, None)
+        return SentRequest(plan.method, self._settings.platform.base_url + plan.target, headers)
 
     async def recover(self, error: APIError) -> None:
         """Wait until it is time for the next attempt, or raise `error` if there is to be none."""
@@ -181,11 +193,13 @@ class Exchange:
     def label(self, error: APIError) -> APIError:
         if self.info is not None:
             error.request_id = error.request_id or self.info.request_id
+        error.request = self._sent()
         self.annotate(error)
         return error
 
     def annotate(self, outcome: Any) -> None:
         """Tell a reply or an error what the checker found in the request, and what it changed."""
+        in_dialect(outcome, self.manner.dialect)
         if self._plan.markup and isinstance(outcome, Message):
             outcome.markup = self._plan.markup
         if (body := self.body) is not None and (body.findings or body.changes):

@@ -4,15 +4,17 @@ import os
 from collections.abc import Mapping
 from typing import Any, Final, TypedDict
 
+from thinwire.client.call.manner import Manner
 from thinwire.client.call.observer import StartObserver
+from thinwire.client.call.options import GivenHeaders, header_changes
 from thinwire.contract import Policy
 from thinwire.contract.vetting import CheckMode, Vetting
-from thinwire.http.deadlines import Timeout, as_timeout
-from thinwire.http.headers import HeaderChanges
+from thinwire.http.deadlines import AnyTimeout
 from thinwire.models.hosting import FIRST_PARTY
 from thinwire.platforms import environment
 from thinwire.platforms.base import Platform
 from thinwire.protocol.api import LATEST_VERSION
+from thinwire.protocol.sentinels import Omit
 
 
 class CommonOptions(TypedDict, total=False):
@@ -20,9 +22,9 @@ class CommonOptions(TypedDict, total=False):
 
     base_url: str | None
     version: str
-    timeout: Timeout | float | None
+    timeout: AnyTimeout | Omit
     max_retries: int
-    default_headers: HeaderChanges | None
+    default_headers: GivenHeaders | None
     default_query: Mapping[str, object] | None
     proxy: str | None
     ca_file: str | os.PathLike[str] | None
@@ -39,9 +41,9 @@ CALL_SETTINGS: Final = CommonOptions.__optional_keys__ - {"base_url", "proxy", "
 class Settings:
     """Options with their defaults filled in."""
 
-    def __init__(self, options: Mapping[str, Any], platform: Platform) -> None:
-        self.options, self.platform = options, platform
-        self.timeout = as_timeout(options.get("timeout", Timeout()))
+    def __init__(self, options: Mapping[str, Any], platform: Platform, manner: Manner) -> None:
+        self.options, self.platform, self.manner = options, platform, manner
+        self.timeout = manner.timeout(options.get("timeout", manner.default_timeout))
         self.max_retries: int = options.get("max_retries", 2)
         self.query = dict(options.get("default_query") or {})
         self.vetting = Vetting(
@@ -50,9 +52,9 @@ class Settings:
             options.get("unsafe_repairs", False),
         )
         self.observer: StartObserver | None = options.get("observer")
-        self.headers = environment.default_headers(
-            platform, options.get("version", LATEST_VERSION), options.get("default_headers")
-        )
+        headers = header_changes(options.get("default_headers"))
+        version = options.get("version", LATEST_VERSION)
+        self.headers = environment.default_headers(platform, version, headers)
         if not isinstance(self.max_retries, int) or self.max_retries < 0:
             raise ValueError(f"max_retries is a whole number from 0, not {self.max_retries!r}.")
 

@@ -1,15 +1,22 @@
 """`client.messages.batches`."""
 
 from collections import deque
-from typing import Any, Final, Self, Unpack
+from typing import Final, Self, Unpack
 
 from thinwire.client.call.core import Core, fetch, json_object, segment
 from thinwire.client.call.options import CallOptions
-from thinwire.client.resources.base import Resource, blocking
+from thinwire.client.resources.base import Resource
 from thinwire.client.resources.paging import AsyncPage, Page
+from thinwire.client.resources.signatures import arguments, named
+from thinwire.client.resources.twins import blocking
 from thinwire.http.blocking import run_blocking
 from thinwire.protocol.errors import APIResponseValidationError
-from thinwire.protocol.resources import BatchResult, Deleted, MessageBatch
+from thinwire.protocol.records import in_dialect
+from thinwire.protocol.resources import (
+    DeletedMessageBatch,
+    MessageBatch,
+    MessageBatchIndividualResponse,
+)
 from thinwire.protocol.sse import MAX_EVENT_BYTES
 
 _PATH: Final = "/v1/messages/batches"
@@ -29,12 +36,13 @@ class _Results:
         self.response = await self._exchange.open()
         return self
 
-    async def _next(self) -> BatchResult | None:
+    async def _next(self) -> MessageBatchIndividualResponse | None:
         try:
             while not self._lines and not self._ended:
                 self._take_in(await self._exchange.read())
             if self._lines:
-                return BatchResult(json_object(self._lines.popleft()))
+                result = MessageBatchIndividualResponse(json_object(self._lines.popleft()))
+                return in_dialect(result, self._exchange.manner.dialect)
         except BaseException as error:
             self._exchange.end(None, error)
             raise
@@ -55,7 +63,7 @@ class BatchResults(_Results):
     def __iter__(self) -> Self:
         return self
 
-    def __next__(self) -> BatchResult:
+    def __next__(self) -> MessageBatchIndividualResponse:
         if (result := run_blocking(self._next())) is None:
             raise StopIteration
         return result
@@ -65,37 +73,48 @@ class AsyncBatchResults(_Results):
     def __aiter__(self) -> Self:
         return self
 
-    async def __anext__(self) -> BatchResult:
+    async def __anext__(self) -> MessageBatchIndividualResponse:
         if (result := await self._next()) is None:
             raise StopAsyncIteration
         return result
 
 
 class AsyncBatches(Resource):
-    async def create(self, /, **request: Any) -> MessageBatch:
-        """Takes `requests`, a list of `{"custom_id": ..., "params": ...}`."""
+    @named
+    async def create(self, /, **request: "Unpack[arguments.BatchArguments]") -> MessageBatch:
+        """Submit requests, to be answered within a day at half the price."""
         return await fetch(self._core.post(_PATH, request, "batch"), MessageBatch)
 
+    @named
     async def retrieve(self, message_batch_id: str, **options: Unpack[CallOptions]) -> MessageBatch:
+        """Its `processing_status` is `ended` once there are results."""
         path = f"{_PATH}/{segment(message_batch_id)}"
         return await fetch(self._core.call("GET", path, options), MessageBatch)
 
+    @named
     async def cancel(self, message_batch_id: str, **options: Unpack[CallOptions]) -> MessageBatch:
+        """Stop the requests that have not begun."""
         path = f"{_PATH}/{segment(message_batch_id)}/cancel"
         return await fetch(self._core.call("POST", path, options), MessageBatch)
 
-    async def delete(self, message_batch_id: str, **options: Unpack[CallOptions]) -> Deleted:
+    @named
+    async def delete(
+        self, message_batch_id: str, **options: Unpack[CallOptions]
+    ) -> DeletedMessageBatch:
+        """Only a batch that has ended can be deleted."""
         path = f"{_PATH}/{segment(message_batch_id)}"
-        return await fetch(self._core.call("DELETE", path, options), Deleted)
+        return await fetch(self._core.call("DELETE", path, options), DeletedMessageBatch)
 
+    @named
     async def results(
         self, message_batch_id: str, **options: Unpack[CallOptions]
     ) -> AsyncBatchResults:
         """The results of a batch that has ended, in no order: match them by `custom_id`."""
         return await AsyncBatchResults(self._core, message_batch_id, options).open()
 
-    def list(self, **query: Any) -> AsyncPage[MessageBatch]:
-        """Takes `limit`, `after_id` and `before_id`."""
+    @named
+    def list(self, **query: "Unpack[arguments.BatchListArguments]") -> AsyncPage[MessageBatch]:
+        """Newest first. Iterating the page goes on through those that follow."""
         return AsyncPage(self._core, _PATH, MessageBatch, query)
 
 
@@ -105,10 +124,12 @@ class Batches(Resource):
     cancel = blocking(AsyncBatches.cancel)
     delete = blocking(AsyncBatches.delete)
 
+    @named
     def results(self, message_batch_id: str, **options: Unpack[CallOptions]) -> BatchResults:
         """The results of a batch that has ended, in no order: match them by `custom_id`."""
         return run_blocking(BatchResults(self._core, message_batch_id, options).open())
 
-    def list(self, **query: Any) -> Page[MessageBatch]:
-        """Takes `limit`, `after_id` and `before_id`."""
+    @named
+    def list(self, **query: "Unpack[arguments.BatchListArguments]") -> Page[MessageBatch]:
+        """Newest first. Iterating the page goes on through those that follow."""
         return run_blocking(Page(self._core, _PATH, MessageBatch, query).load())

@@ -8,19 +8,24 @@ import msgspec
 
 from thinwire.client.call.core import fetch, segment
 from thinwire.client.call.options import CallOptions
-from thinwire.client.resources.base import Resource, blocking
+from thinwire.client.resources.base import Resource
 from thinwire.client.resources.paging import AsyncPage, Page
+from thinwire.client.resources.signatures import arguments, named
+from thinwire.client.resources.twins import blocking
 from thinwire.common.errors import AnthropicError
 from thinwire.http.blocking import run_blocking
 from thinwire.protocol.api import MAX_FILE_BODY_BYTES
 from thinwire.protocol.headers import ResponseInfo
-from thinwire.protocol.resources import Deleted, FileMetadata
+from thinwire.protocol.resources import DeletedFile, FileMetadata
+from thinwire.protocol.sentinels import Omit
 
 _PATH: Final = "/v1/files"
 
 FileContent = bytes | IO[bytes] | os.PathLike[str] | str
 """Bytes, an open file, or a path."""
-FileInput = FileContent | tuple[str, FileContent] | tuple[str, FileContent, str]
+FileInput = (
+    FileContent | tuple[str | None, FileContent] | tuple[str | None, FileContent, str | None]
+)
 """Content alone, or after a file name and before an optional media type."""
 
 
@@ -39,13 +44,14 @@ def name_of(source: FileContent) -> str:
     return Path(str(path)).name
 
 
-def _form(file: FileInput, expires_in_seconds: int | None) -> tuple[bytes, str]:
+def _form(file: FileInput, expires_in_seconds: int | Omit | None) -> tuple[bytes, str]:
     from urllib3 import encode_multipart_formdata
 
     parts: tuple[Any, ...] = file if isinstance(file, tuple) else (name_of(file), file)
     name, source, *media_type = parts
-    fields: dict[str, Any] = {"file": (name, read_file(source, MAX_FILE_BODY_BYTES), *media_type)}
-    if expires_in_seconds is not None:
+    content = read_file(source, MAX_FILE_BODY_BYTES)
+    fields: dict[str, Any] = {"file": (name or "file", content, *filter(None, media_type))}
+    if not isinstance(expires_in_seconds, Omit | None):
         fields["expires_in_seconds"] = str(expires_in_seconds)
     return encode_multipart_formdata(fields)
 
@@ -62,33 +68,41 @@ class Download(msgspec.Struct, frozen=True):
 
 
 class AsyncFiles(Resource):
+    @named
     async def upload(
         self,
         *,
         file: FileInput,
-        expires_in_seconds: int | None = None,
+        expires_in_seconds: int | Omit | None = None,
         **options: Unpack[CallOptions],
     ) -> FileMetadata:
+        """Store a file, which requests can then name by its id."""
         form, kind = await self._core.link.clock.offload(lambda: _form(file, expires_in_seconds))
         options["extra_headers"] = {**(options.get("extra_headers") or {}), "content-type": kind}
         return await fetch(self._core.call("POST", _PATH, options, form), FileMetadata)
 
+    @named
     async def retrieve_metadata(self, file_id: str, **options: Unpack[CallOptions]) -> FileMetadata:
+        """A file's name, type and size."""
         path = f"{_PATH}/{segment(file_id)}"
         return await fetch(self._core.call("GET", path, options), FileMetadata)
 
+    @named
     async def download(self, file_id: str, **options: Unpack[CallOptions]) -> Download:
         """The API gives back only files that a tool made."""
         options["extra_headers"] = {"accept": "*/*", **(options.get("extra_headers") or {})}
         path = f"{_PATH}/{segment(file_id)}/content"
         return await self._core.call("GET", path, options).fetch(Download)
 
-    async def delete(self, file_id: str, **options: Unpack[CallOptions]) -> Deleted:
+    @named
+    async def delete(self, file_id: str, **options: Unpack[CallOptions]) -> DeletedFile:
+        """Requests that name the file fail from then on."""
         path = f"{_PATH}/{segment(file_id)}"
-        return await fetch(self._core.call("DELETE", path, options), Deleted)
+        return await fetch(self._core.call("DELETE", path, options), DeletedFile)
 
-    def list(self, **query: Any) -> AsyncPage[FileMetadata]:
-        """Takes `limit`, `page` and `ids`."""
+    @named
+    def list(self, **query: "Unpack[arguments.FileListArguments]") -> AsyncPage[FileMetadata]:
+        """Newest first. Iterating the page goes on through those that follow."""
         return AsyncPage(self._core, _PATH, FileMetadata, query)
 
 
@@ -98,6 +112,7 @@ class Files(Resource):
     download = blocking(AsyncFiles.download)
     delete = blocking(AsyncFiles.delete)
 
-    def list(self, **query: Any) -> Page[FileMetadata]:
-        """Takes `limit`, `page` and `ids`."""
+    @named
+    def list(self, **query: "Unpack[arguments.FileListArguments]") -> Page[FileMetadata]:
+        """Newest first. Iterating the page goes on through those that follow."""
         return run_blocking(Page(self._core, _PATH, FileMetadata, query).load())

@@ -1,6 +1,6 @@
 """Lists that come a page at a time. Iterating one goes on through the pages that follow."""
 
-from collections.abc import AsyncIterator, Generator, Iterator
+from collections.abc import AsyncIterator, Generator, Iterator, Mapping
 from typing import Any, Generic, Self, TypeVar
 
 from thinwire.client.call.core import Core, fetch
@@ -9,7 +9,7 @@ from thinwire.http.blocking import run_blocking
 from thinwire.protocol.api import JSONObject
 from thinwire.protocol.errors import APIResponseValidationError
 from thinwire.protocol.headers import ResponseInfo
-from thinwire.protocol.records import WholeBody
+from thinwire.protocol.records import WholeBody, in_dialect
 
 R = TypeVar("R", bound=WholeBody)
 
@@ -22,13 +22,16 @@ class _Page(Generic[R]):
     has_more: bool
     response: ResponseInfo
 
-    def __init__(self, core: Core, path: str, kind: type[R], arguments: JSONObject) -> None:
-        self._core, self._path, self._kind, self._arguments = core, path, kind, arguments
+    def __init__(self, core: Core, path: str, kind: type[R], arguments: Mapping[str, Any]) -> None:
+        self._core, self._path, self._kind, self._arguments = core, path, kind, dict(arguments)
 
     async def load(self) -> Self:
         body = await fetch(self._core.call("GET", self._path, self._arguments), WholeBody)
         self.response = body.response
-        self.data = [self._kind.of(item, body.response) for item in body.get("data") or ()]
+        items = [self._kind.of(item, body.response) for item in body.get("data") or ()]
+        self.data = body["data"] = in_dialect(items, self._core.settings.manner.dialect)
+        self.to_dict, self.to_json = body.to_dict, body.to_json
+        self.model_dump, self.model_dump_json = body.model_dump, body.model_dump_json
         self.first_id, self.last_id = body.get("first_id"), body.get("last_id")
         self.next_page = body.get("next_page")
         self.has_more = bool(body.get("has_more", self.next_page))
@@ -57,11 +60,13 @@ class Page(_Page[R]):
     def get_next_page(self) -> Self:
         return run_blocking(self._load_next())
 
-    def __iter__(self) -> Iterator[R]:
-        page = self
-        yield from page.data
+    def iter_pages(self) -> Iterator[Self]:
+        yield (page := self)
         while page.has_next_page():
-            page = page.get_next_page()
+            yield (page := page.get_next_page())
+
+    def __iter__(self) -> Iterator[R]:
+        for page in self.iter_pages():
             yield from page.data
 
 
@@ -74,11 +79,12 @@ class AsyncPage(_Page[R]):
     async def get_next_page(self) -> Self:
         return await self._load_next()
 
+    async def iter_pages(self) -> AsyncIterator[Self]:
+        yield (page := self if hasattr(self, "data") else await self)
+        while page.has_next_page():
+            yield (page := await page.get_next_page())
+
     async def __aiter__(self) -> AsyncIterator[R]:
-        page = self if hasattr(self, "data") else await self
-        while True:
+        async for page in self.iter_pages():
             for item in page.data:
                 yield item
-            if not page.has_next_page():
-                return
-            page = await page.get_next_page()

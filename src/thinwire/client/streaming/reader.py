@@ -6,8 +6,8 @@ waits its turn behind the events that came before it, and once raised it is rais
 """
 
 from collections import deque
-from collections.abc import Iterator
-from typing import Final
+from collections.abc import Iterator, Mapping
+from typing import Any, Final
 
 import msgspec
 
@@ -17,16 +17,16 @@ from thinwire.client.call.observer import tell
 from thinwire.common.errors import AnthropicError
 from thinwire.protocol.accumulator import Accumulator
 from thinwire.protocol.api import JSONObject
+from thinwire.protocol.blocks import ContentBlock
 from thinwire.protocol.errors import (
     APIConnectionError,
     APIError,
     APIResponseValidationError,
     IncompleteStreamError,
-    status_error,
 )
-from thinwire.protocol.events import ContentBlockStopEvent, Event, typed_event
+from thinwire.protocol.events import Event, RawContentBlockStopEvent, typed_event
 from thinwire.protocol.headers import ResponseInfo
-from thinwire.protocol.messages import ContentBlock, Message
+from thinwire.protocol.messages import Message
 from thinwire.protocol.sse import Framer, parse_frames
 
 # These are held back until something else comes, since until then the call can be retried.
@@ -36,13 +36,19 @@ _DRAIN_S: Final = 0.25
 _decode: Final = msgspec.json.Decoder(dict).decode
 
 
-def reader_for(core: Core, request: JSONObject) -> "EventReader":
-    return EventReader(core.post("/v1/messages", request | {"stream": True}, "messages"))
+def streamed(core: Core, request: Mapping[str, Any]) -> Exchange:
+    return core.post("/v1/messages", {**request, "stream": True}, "messages")
+
+
+def reader_for(core: Core, request: Mapping[str, Any]) -> "EventReader":
+    return EventReader(streamed(core, request))
 
 
 class EventReader:
+    _gives_pings = True
+
     def __init__(self, exchange: Exchange) -> None:
-        self._exchange = exchange
+        self.exchange = exchange
         self._framer = Framer()
         self._accumulator = Accumulator()
         self._queue: deque[JSONObject] = deque()
@@ -59,7 +65,7 @@ class EventReader:
     async def open(self) -> None:
         if self._info is None and self._error is None:
             try:
-                self._info = await self._exchange.open()
+                self._info = await self.exchange.open()
             except APIError as error:
                 self._error = error
                 raise
@@ -74,10 +80,10 @@ class EventReader:
         try:
             while self._error is None and not (self._queue and self._has_content):
                 if self._accumulator.stopped:
-                    await self._exchange.drain(_DRAIN_S)
+                    await self.exchange.drain(_DRAIN_S)
                     break
                 try:
-                    self._take_in(await self._exchange.read())
+                    self._take_in(await self.exchange.read())
                 except APIError as error:
                     await self._retry_or_fail(error)
         except BaseException as interruption:
@@ -97,7 +103,7 @@ class EventReader:
         if not (chunk or whole):
             raise self._ended_early()
         queue, frames = self._queue, parse_frames(whole)
-        if frames and (observer := self._exchange.observer) is not None:
+        if frames and (observer := self.exchange.observer) is not None:
             tell(observer.received, [name for name, _ in frames])
         for name, data in frames:
             try:
@@ -106,10 +112,11 @@ class EventReader:
                 event = None
             kind = event.get("type") if event else None
             if name == b"error" or kind == "error":
-                raise status_error(data, self.info)
+                raise self.exchange.manner.status_error(data, self.info)
             if event is None or not isinstance(kind, str):
                 raise APIResponseValidationError("A stream event is not a JSON object with a type.")
-            queue.append(event)
+            if self._gives_pings or kind != "ping":
+                queue.append(event)
             if kind not in _PREAMBLE:
                 self._has_content = True
                 if kind == "message_stop":
@@ -126,23 +133,23 @@ class EventReader:
             error = IncompleteStreamError(f"The stream broke before message_stop. {error}")
         if not self._has_content and self._error is None:
             try:
-                await self._exchange.recover(error)
+                await self.exchange.recover(error)
                 if self._error is None:  # it may have been closed during the wait
-                    self._info = await self._exchange.reopen()
+                    self._info = await self.exchange.reopen()
             except APIError as last:
                 error = last
             else:
                 self._framer = Framer()
                 self._queue.clear()
                 return
-        self._exchange.release()
-        self._error = self._error or self._exchange.label(error)
+        self.exchange.release()
+        self._error = self._error or self.exchange.label(error)
 
     def _accumulate(self, event: JSONObject) -> ContentBlock | None:
         try:
             return self._accumulator.add(event)
         except APIError as error:
-            self._error = self._exchange.label(error)
+            self._error = self.exchange.label(error)
             self.close()
             error.partial = self.snapshot()
             raise
@@ -150,7 +157,7 @@ class EventReader:
     def take_event(self) -> Event:
         data = self._queue.popleft()
         block, event = self._accumulate(data), typed_event(data)
-        if block is not None and isinstance(event, ContentBlockStopEvent):
+        if block is not None and isinstance(event, RawContentBlockStopEvent):
             event.content_block = block
         return event
 
@@ -171,7 +178,7 @@ class EventReader:
     def snapshot(self) -> Message | None:
         if (message := self._accumulator.snapshot()) is not None:
             message.response = self.info
-            self._exchange.annotate(message)
+            self.exchange.annotate(message)
         return message
 
     def current(self) -> Message:
@@ -184,9 +191,9 @@ class EventReader:
         if self._error is None and not whole:
             closed = IncompleteStreamError("The stream was closed before message_stop.")
             closed.closed_by_caller = True
-            self._error = self._exchange.label(closed)
+            self._error = self.exchange.label(closed)
         self._queue.clear()
-        message = self.snapshot() if self._exchange.observer is not None else None
-        self._exchange.end(message, None if whole else interruption or self._error)
+        message = self.snapshot() if self.exchange.observer is not None else None
+        self.exchange.end(message, None if whole else interruption or self._error)
 
     __del__ = close  # a stream that is dropped half-read must stop costing money

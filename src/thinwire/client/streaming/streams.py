@@ -1,18 +1,28 @@
 """What `messages.stream` returns: the sync and async faces of an `EventReader`."""
 
 from collections.abc import AsyncIterator, Iterator
-from typing import Self
+from typing import TYPE_CHECKING, Any, Generic, Self, cast
+
+from typing_extensions import TypeVar
 
 from thinwire.client.streaming.reader import EventReader
 from thinwire.http.blocking import run_blocking
-from thinwire.protocol.events import Event
 from thinwire.protocol.headers import ResponseInfo
 from thinwire.protocol.messages import Message
 
+if TYPE_CHECKING:
+    from thinwire.protocol.events import WireEvent
+    from thinwire.protocol.helper_events import MessageStreamEvent
 
-class _Stream:
+T = TypeVar("T", default=Any)
+"""The `output_format`."""
+E_co = TypeVar("E_co", covariant=True, default="MessageStreamEvent | WireEvent")
+"""What iterating gives."""
+
+
+class _Stream(Generic[T, E_co]):
     def __init__(self, reader: EventReader) -> None:
-        self._reader = reader
+        self._reader, self._exchange = reader, reader.exchange
 
     @property
     def response(self) -> ResponseInfo:
@@ -24,13 +34,17 @@ class _Stream:
         return self.response.request_id
 
     @property
+    def workspace_id(self) -> str | None:
+        return self.response.workspace_id
+
+    @property
     def current_message_snapshot(self) -> Message:
         """The message as far as it has been read."""
         return self._reader.current()
 
 
-class MessageStream(_Stream):
-    """A streamed reply. Iterating it gives the wire's events, pings included."""
+class MessageStream(_Stream[T, E_co]):
+    """A streamed reply. From `Client`, iterating it gives the wire's events, pings included."""
 
     def __enter__(self) -> Self:
         run_blocking(self._reader.open())
@@ -42,10 +56,10 @@ class MessageStream(_Stream):
     def __iter__(self) -> Self:
         return self
 
-    def __next__(self) -> Event:
+    def __next__(self) -> E_co:
         if not run_blocking(self._reader.fill()):
             raise StopIteration
-        return self._reader.take_event()
+        return cast(E_co, self._reader.take_event())
 
     @property
     def text_stream(self) -> Iterator[str]:
@@ -66,8 +80,8 @@ class MessageStream(_Stream):
         self._reader.close()
 
 
-class AsyncMessageStream(_Stream):
-    """A streamed reply. Iterating it gives the wire's events, pings included."""
+class AsyncMessageStream(_Stream[T, E_co]):
+    """A streamed reply. From `Client`, iterating it gives the wire's events, pings included."""
 
     async def __aenter__(self) -> Self:
         await self._reader.open()
@@ -79,10 +93,10 @@ class AsyncMessageStream(_Stream):
     def __aiter__(self) -> Self:
         return self
 
-    async def __anext__(self) -> Event:
+    async def __anext__(self) -> E_co:
         if not await self._reader.fill():
             raise StopAsyncIteration
-        return self._reader.take_event()
+        return cast(E_co, self._reader.take_event())
 
     @property
     async def text_stream(self) -> AsyncIterator[str]:
