@@ -1,6 +1,6 @@
 import json
 
-from thinwire.cli.input.passages import InputFile
+from thinwire.bulk.reading.passages import InputFile
 
 REQUEST = {"model": "m", "max_tokens": 5, "messages": [{"role": "user", "content": "é\u2028😀"}]}
 LINE = json.dumps(REQUEST, ensure_ascii=False)
@@ -9,4 +9,4 @@ PRETTY = json.dumps(REQUEST, ensure_ascii=False, indent=2)
 
 def entries(path):
     with InputFile(path) as file:
-        return list(file)
+        return list(file.entries(print))

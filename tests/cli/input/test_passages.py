@@ -5,18 +5,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.cli.input.samples import LINE, PRETTY, REQUEST, entries
-from thinwire.cli.input.passages import InputFile
+from thinwire.bulk.reading.passages import InputFile
 
 
 @pytest.mark.parametrize("bad", [LINE[:30].encode(), b"a title", b"{", b'{"a": "caf\xe9"}'])
 @pytest.mark.parametrize("position", [0, 1])
-def test_a_bad_line_is_reported_and_the_rest_is_read(save, capsys, bad, position):
-    lines = [LINE.encode()]
+def test_a_bad_line_is_reported_and_the_rest_is_read(save, bad, position):
+    lines, errors = [LINE.encode()], []
     lines.insert(position, bad)
     with InputFile(save(b"\n".join(lines))) as file:
-        assert [entry.request for entry in file] == [REQUEST]
+        assert [entry.request for entry in file.entries(errors.append)] == [REQUEST]
     assert file.unreadable == 1
-    assert f"requests.json:{position + 1}: " in capsys.readouterr().err
+    assert f"requests.json:{position + 1}: " in str(*errors)
 
 
 @pytest.mark.parametrize(

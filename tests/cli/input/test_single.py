@@ -1,7 +1,7 @@
 import pytest
 
+from thinwire.bulk.reading.text import InputError
 from thinwire.cli.input.single import read_json, read_request
-from thinwire.cli.input.text import InputError
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,8 @@
 import pytest
 
 from tests.cli.input.samples import LINE, PRETTY, REQUEST, entries
+from thinwire.bulk.reading.text import InputError, read_text
 from thinwire.cli.input.single import read_json, read_request
-from thinwire.cli.input.text import InputError, read_text
 
 
 @pytest.mark.parametrize("bom", ["", "\ufeff"])
@@ -27,6 +27,6 @@ def test_a_missing_file_and_a_folder(tmp_path):
 
 @pytest.mark.parametrize("text", [LINE, PRETTY])
 def test_input_past_the_limit_is_refused(save, monkeypatch, text):
-    monkeypatch.setattr("thinwire.cli.input.text.MAX_DOCUMENT_CHARS", 50)
+    monkeypatch.setattr("thinwire.bulk.reading.text.MAX_DOCUMENT_CHARS", 50)
     with pytest.raises(InputError, match="over 50 characters"):
         read_json(save(text))

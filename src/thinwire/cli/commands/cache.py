@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
+from thinwire.bulk.reading.passages import InputFile
 from thinwire.cli.input.cache_pairs import pair_of_files, pairs_in_log, prices_in
 from thinwire.cli.input.options import AsJson
-from thinwire.cli.input.passages import InputFile
 from thinwire.cli.output.cache import as_record, print_pair, print_savings
 from thinwire.cli.output.terminal import EXIT_FAILED, EXIT_USAGE, print_json, remark
 from thinwire.common.wording import counted

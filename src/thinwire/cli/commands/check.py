@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
+from thinwire.bulk.reading.text import STDIN
 from thinwire.cli.input.checking import Job, check_files
 from thinwire.cli.input.options import ApiVersion, AsJson, Betas, PlatformName, split_lists
-from thinwire.cli.input.text import STDIN
 from thinwire.cli.output.findings import Format, Report
 from thinwire.cli.output.terminal import EXIT_FAILED, EXIT_USAGE, fail
 from thinwire.contract import Policy

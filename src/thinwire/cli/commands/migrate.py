@@ -6,9 +6,9 @@ from typing import Annotated
 
 import typer
 
+from thinwire.bulk.reading.text import STDIN, InputError
 from thinwire.cli.input.old_requests import read_old_requests
 from thinwire.cli.input.options import ApiVersion, AsJson
-from thinwire.cli.input.text import STDIN, InputError
 from thinwire.cli.output.files import print_patch, write_file
 from thinwire.cli.output.terminal import EXIT_FAILED, EXIT_USAGE, print_json, remark
 from thinwire.common.wording import counted

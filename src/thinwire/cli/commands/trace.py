@@ -4,9 +4,9 @@ from typing import Annotated
 
 import typer
 
+from thinwire.bulk.reading.text import STDIN, InputError, read_text
 from thinwire.cli.input.options import ApiVersion, AsJson, BaseUrl, Betas, split_lists
 from thinwire.cli.input.single import parse_request, read_request
-from thinwire.cli.input.text import STDIN, InputError, read_text
 from thinwire.cli.output.stream import StreamPrinter
 from thinwire.cli.output.terminal import EXIT_FAILED
 from thinwire.diagnosis.saved import read_gzipped, read_saved

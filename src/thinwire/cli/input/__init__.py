@@ -1,14 +1,6 @@
-"""What commands are given. Every file of requests is read here, and a name of `-` is stdin.
-
-A file's text is cut into *passages*, each with one JSON value. A passage holds *entries*: the
-requests in that value.
+"""What commands are given. Files of requests are read through `bulk/reading/`.
 
 options.py       the options that several commands take
-text.py          opens a file and decodes its text; `InputError`
-passages.py      cuts JSON or JSON Lines into passages; `InputFile` streams any number of requests
-json_syntax.py   the JSON decoder, and advice for each kind of syntax error
-entries.py       takes requests out of an audit line, a batch or a list
-kinds.py         tells a request from tools, and both from any other JSON
 single.py        reads a file that must hold exactly one request, value or saved document
 places.py        finds a path's line and column, and writes a value back in the file's style
 

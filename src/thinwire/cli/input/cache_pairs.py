@@ -5,10 +5,11 @@ from pathlib import Path
 
 import msgspec
 
-from thinwire.cli.input.entries import Entry
-from thinwire.cli.input.passages import InputFile
+from thinwire.bulk.reading.entries import Entry
+from thinwire.bulk.reading.passages import InputFile
+from thinwire.bulk.reading.text import InputError
 from thinwire.cli.input.single import read_request
-from thinwire.cli.input.text import InputError
+from thinwire.cli.output.terminal import remark
 from thinwire.contract.bounds import MAX_NESTING, nests_deeper
 from thinwire.contract.cache.explain import Explanation, History, explain
 from thinwire.contract.cache.prompt import Prompt, read_prompt
@@ -37,7 +38,7 @@ def pairs_in_log(file: InputFile, prices: PriceList) -> tuple[list[CachePair], l
     """Each request with the earlier one whose cached prefix it should have read."""
     history, predicted, lines = History(prices), list[CachePair](), list[Logged]()
     details, places = dict[str, Explanation](), Counter[str]()
-    for entry in file:
+    for entry in file.entries(lambda error: remark(f"error: {error}")):
         if entry.endpoint == "count_tokens" or (entry.audit and not _is_a_message(entry)):
             continue
         places[entry.place] += 1  # one line may hold a list of them

@@ -9,11 +9,11 @@ from dataclasses import dataclass
 from tempfile import SpooledTemporaryFile
 from typing import Any, Final
 
-from thinwire.cli.input.entries import Entry
-from thinwire.cli.input.kinds import complaint, kind_of
-from thinwire.cli.input.passages import InputFile, Passage
+from thinwire.bulk.reading.entries import Entry
+from thinwire.bulk.reading.kinds import complaint, kind_of
+from thinwire.bulk.reading.passages import InputFile, Passage
+from thinwire.bulk.reading.text import InputError
 from thinwire.cli.input.places import Locator, rewritten
-from thinwire.cli.input.text import InputError
 from thinwire.cli.output.files import print_text_diff, write_file
 from thinwire.cli.output.findings import Report
 from thinwire.cli.output.terminal import remark

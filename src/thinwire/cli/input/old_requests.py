@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from thinwire.cli.input.passages import InputFile
-from thinwire.cli.input.text import InputError, read_text
+from thinwire.bulk.reading.passages import InputFile
+from thinwire.bulk.reading.text import InputError, read_text
 
 
 class OldRequest(NamedTuple):

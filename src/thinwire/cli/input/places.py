@@ -6,8 +6,8 @@ from bisect import bisect_right
 from collections.abc import Iterable
 from typing import Any, Final
 
-from thinwire.cli.input.json_syntax import DECODER
-from thinwire.cli.input.passages import Passage
+from thinwire.bulk.reading.json_syntax import DECODER
+from thinwire.bulk.reading.passages import Passage
 
 _FILLER: Final = re.compile(r"[\s,:]*")
 _SURROGATE: Final = re.compile("[\ud800-\udfff]")

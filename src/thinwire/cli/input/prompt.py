@@ -4,8 +4,8 @@ import os
 import sys
 from typing import Any, Final
 
+from thinwire.bulk.reading.text import STDIN, read_text
 from thinwire.cli.input.single import parse_request, read_request
-from thinwire.cli.input.text import STDIN, read_text
 from thinwire.cli.output.terminal import fail
 from thinwire.protocol.api import JSONObject
 

@@ -7,10 +7,10 @@ from typing import Any, TypeVar, cast
 
 import msgspec
 
-from thinwire.cli.input.entries import Entry
-from thinwire.cli.input.json_syntax import DECODER
-from thinwire.cli.input.passages import InputFile, Passage
-from thinwire.cli.input.text import InputError
+from thinwire.bulk.reading.entries import Entry
+from thinwire.bulk.reading.json_syntax import DECODER
+from thinwire.bulk.reading.passages import InputFile, Passage
+from thinwire.bulk.reading.text import InputError
 
 _Document = TypeVar("_Document", bound=msgspec.Struct)
 

@@ -2,7 +2,7 @@
 
 from typing import Final, Literal
 
-from thinwire.cli.input.entries import Entry
+from thinwire.bulk.reading.entries import Entry
 from thinwire.contract.description import REQUESTS
 from thinwire.contract.edits import value_at
 from thinwire.contract.tool_lists import is_tool, tools_path

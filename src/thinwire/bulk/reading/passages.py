@@ -7,15 +7,14 @@ file's exact text, so that a command can rewrite some and leave the rest alone.
 import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import chain, pairwise
 from typing import Any, Final, cast
 
-from thinwire.cli.input.entries import Entry, unwrap
-from thinwire.cli.input.json_syntax import DECODER, explain_syntax_error
-from thinwire.cli.input.text import InputError, TextFile
-from thinwire.cli.output.terminal import remark
+from thinwire.bulk.reading.entries import Entry, unwrap
+from thinwire.bulk.reading.json_syntax import DECODER, explain_syntax_error
+from thinwire.bulk.reading.text import InputError, TextFile
 
 _LOOK_AHEAD_LINES: Final = 20
 _BLANK: Final = re.compile(r"[ \t\r\n\ufeff]*")
@@ -36,7 +35,7 @@ class Passage:
 
 
 class InputFile(TextFile):
-    """A file of requests. Iterating it gives them, and reports each bad line on stderr."""
+    """A file of requests."""
 
     def __init__(self, name: str | os.PathLike[str]) -> None:
         super().__init__(name)
@@ -47,10 +46,10 @@ class InputFile(TextFile):
         self.unreadable = 0
         """Bad lines so far."""
 
-    def __iter__(self) -> Iterator[Entry]:
+    def entries(self, on_bad_line: Callable[[InputError], object]) -> Iterator[Entry]:
         for passage in self.passages():
             if passage.error:
-                remark(f"error: {passage.error}")
+                on_bad_line(passage.error)
             yield from passage.entries
 
     def passages(self) -> Iterator[Passage]:
