@@ -11,6 +11,7 @@ EXPORTS = {
         AnthropicAWS AsyncAnthropicAWS AnthropicVertex AsyncAnthropicVertex
         AnthropicGoogleCloud AsyncAnthropicGoogleCloud AnthropicFoundry AsyncAnthropicFoundry
         Tool ToolLoop AsyncToolLoop ParsedMessage image_block pdf_block Call Observer
+        LoopOptions ToolError StaleStateError mcp_tools
         Message ContentBlock TextBlock ThinkingBlock ToolUseBlock Usage Cost Event ResponseInfo
         check check_tools repair to_strict Finding Change Repair StrictSchema Policy
         AnthropicError APIError APIConnectionError APITimeoutError IncompleteStreamError

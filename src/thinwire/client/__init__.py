@@ -5,8 +5,9 @@ clouds.py     `AnthropicBedrock` and the other clouds' clients
 accounts.py   each client's options, and the platform that they lead to
 resources/    their methods, such as `messages.create`
 call/         what every method goes through: options, the check, retries and pacing
+outputs.py    structured output: a reply as a value of a type
 streaming/    a streamed reply
-tools/        the tool loop
+tools/        tools, and the loop that runs them
 """
 
 from thinwire.client.call.observer import Call, Observer
@@ -25,10 +26,14 @@ from thinwire.client.clouds import (
     AsyncAnthropicGoogleCloud,
     AsyncAnthropicVertex,
 )
+from thinwire.client.outputs import OutputError, ParsedMessage
 from thinwire.client.resources.media import image_block, pdf_block
-from thinwire.client.resources.parsing import OutputError, ParsedMessage
 from thinwire.client.streaming.streams import AsyncMessageStream, MessageStream
 from thinwire.client.tools.loop import AsyncToolLoop, ToolLoop
+from thinwire.client.tools.options import LoopOptions
+from thinwire.client.tools.results import ToolError
+from thinwire.client.tools.sessions import mcp_tools
+from thinwire.client.tools.state import StaleStateError
 from thinwire.client.tools.tool import Tool
 from thinwire.http.deadlines import Timeout
 
@@ -56,13 +61,17 @@ __all__ = [
     "AsyncToolLoop",
     "Call",
     "Client",
+    "LoopOptions",
     "MessageStream",
     "Observer",
     "OutputError",
     "ParsedMessage",
+    "StaleStateError",
     "Timeout",
     "Tool",
+    "ToolError",
     "ToolLoop",
     "image_block",
+    "mcp_tools",
     "pdf_block",
 ]

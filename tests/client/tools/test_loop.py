@@ -1,6 +1,7 @@
 import asyncio
 import threading
 from datetime import date
+from decimal import Decimal
 
 import pydantic
 import pytest
@@ -199,3 +200,61 @@ def test_another_servers_own_model_gets_its_next_turn(connect, upstream):
     loop = loop_of(connect(upstream), Tool(lambda: "42", tool()), model="kimi-k2", temperature=1.5)
     assert (loop.run().text, loop.stopped) == ("Hi there", "done")
     assert upstream.requests[1].json["messages"][1]["content"] == blocks
+
+
+@pytest.mark.parametrize(
+    ("name", "meant"),
+    [
+        ("max_iterations", "max_turns"),
+        ("maxSteps", "max_turns"),
+        ("recursion_limit", "max_turns"),
+        ("max_cost", "max_usd"),
+        ("max_budget_usd", "max_usd"),
+        ("max_tool_calls", "max_tokens"),
+        ("response_format", "output_format"),
+        ("parallel_tool_calls", "serial"),
+        ("serail", "serial"),
+        ("compaction", "compact_at_tokens"),
+    ],
+)
+def test_another_name_for_an_option_is_refused_with_ours(simulator, name, meant):
+    with pytest.raises(TypeError, match=f"`{name}`.* Use `{meant}`"):
+        simulator.loop(**{name: 2})
+
+
+def test_a_new_field_of_the_api_passes(simulator):
+    simulator.loop(novelty=1, extra_body={"max_novelty": 2}).run()
+    assert simulator.requests[0].json.items() >= {"novelty": 1, "max_novelty": 2}.items()
+    with pytest.raises(TypeError, match="`max_usd` must be a number"):
+        simulator.loop(max_usd="1")
+
+
+@pytest.mark.parametrize("cap", [{"max_total_tokens": 1}, {"max_usd": Decimal("0.000001")}])
+@pytest.mark.parametrize("step", [ToolCall("t", {}), "Done."])
+def test_nothing_is_sent_once_a_cap_is_spent(simulator, cap, step):
+    simulator.script(step)
+    loop = simulator.loop(Tool(lambda: "ok", tool()), **cap)
+    last = loop.run()
+    loop.messages.append({"role": "user", "content": "More"})
+    assert (loop.run(), loop.step(), list(loop), loop.stopped) == (last, None, [], *cap)
+    assert len(simulator.requests) == 1
+
+
+def test_max_turns_counts_for_each_message(simulator):
+    loop = simulator.loop(Tool(lambda: "ok", tool()), max_turns=3)
+    for _ in range(11):
+        assert (loop.run().text, loop.stopped) == ("This is a simulated reply to: ok", "done")
+        loop.messages.append({"role": "user", "content": "Again"})
+    assert loop.turns == 22
+
+
+@pytest.mark.parametrize("streamed", [False, True])
+def test_the_final_reply_is_parsed(client, simulator, streamed):
+    simulator.script(ToolCall("t", {}), '{"city": "Oslo"}', '{"city": 1}')
+    loop = loop_of(client, Tool(lambda: "ok", tool()), output_format=Address, stream=streamed)
+    reply = loop.run()
+    assert (reply.parsed_output, reply.response.status_code) == (Address(city="Oslo"), 200)
+    assert all("format" in request.json["output_config"] for request in simulator.requests)
+    loop.messages.append({"role": "user", "content": "Again"})
+    with pytest.raises(thinwire.OutputError, match="city"):
+        loop.run()

@@ -1,249 +1,324 @@
-"""Calls the model and its tools in turn. The two loops differ only in how they run tools.
+"""Calls the model and its tools in turn. The two loops differ only in how they run functions.
 
-A turn enters the history together with a result for each of its calls, whatever happens in between,
-so `messages` can always be sent again.
+A reply enters the history at once, with a result for each of its calls that says what is true so
+far. So `messages` can always be sent again. The results are final before the loop sends them.
 """
 
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator, Mapping
 from functools import partial
-from typing import Any, Final, Literal
+from typing import Any, Final
 
 from thinwire.client.call.core import Core, send_message
+from thinwire.client.call.observer import logger
+from thinwire.client.outputs import ParsedMessage, as_parsed, read_output, with_format
 from thinwire.client.streaming.reader import reader_for
-from thinwire.client.tools.tool import Tool, bind, result_content
+from thinwire.client.tools import calls, context
+from thinwire.client.tools.agenda import Agenda
+from thinwire.client.tools.calls import Invoke, Toolbox, ToolJob
+from thinwire.client.tools.options import OWN_NAMES, vetted
+from thinwire.client.tools.state import LoopState, OpenCall, Stop, dump, load, resumed, save_to
+from thinwire.client.tools.tool import Tool
+from thinwire.contract.edits import plain_copy
 from thinwire.http.blocking import run_blocking
 from thinwire.models.catalogue import find_model
-from thinwire.models.prices import Cost
 from thinwire.protocol.api import JSONObject
 from thinwire.protocol.messages import Message, ToolUseBlock
-
-Stop = Literal[
-    "done",
-    "cut_short",
-    "refused",
-    "no_tool_call",
-    "max_failures",
-    "max_turns",
-    "max_total_tokens",
-    "max_usd",
-]
 
 _GOES_ON: Final = ("pause_turn", "compaction")
 _DISCARDED: Final = ("refusal", "schema_enforcement_failed")
 _USE_A_TOOL: Final = "Answer this by calling one of your tools."
-_NOT_RUN: Final = "The reply that made this call was cut short, so the call was not run."
-_INTERRUPTED: Final = "This call was interrupted, so its outcome is unknown."
+_CUT_SHORT: Final = "The reply that made this call was cut short, so the call was not run."
 
 
-class _Job:
-    """One call. `result` says at every moment what is true so far."""
-
-    def __init__(self, call: JSONObject) -> None:
-        self.call = call
-        self.fail(_NOT_RUN)
-
-    def _answer(self, content: Any, **flags: bool) -> None:
-        toolset = {"toolset_name": name} if (name := self.call.get("toolset_name")) else {}
-        head = {"type": "tool_result", "tool_use_id": self.call["id"], **toolset}
-        self.result: JSONObject = {**head, "content": content, **flags}
-
-    def fail(self, message: str) -> None:
-        self._answer(message, is_error=True)
-
-    async def run(
-        self, tools: dict[str, Tool], invoke: Callable[[Callable[[], Any]], Awaitable[Any]]
-    ) -> None:
-        if (tool := tools.get(self.call["name"])) is None:
-            self.fail(f"There is no such tool. Use one of: {', '.join(tools)}.")
-            return
-        try:
-            bound = bind(tool, self.call["input"])
-        except ValueError as error:
-            self.fail(f"The input is invalid. Correct this, and call the tool again:\n{error}")
-            return
-        self.fail(_INTERRUPTED)
-        try:
-            self._answer(result_content(await invoke(bound)))
-        except Exception as error:
-            self.fail(f"The tool failed with {type(error).__name__}: {error}")
+def _sorted_out(given: Iterable[Any]) -> tuple[dict[str, Tool], list[Any]]:
+    """The tools that we run, by name, and the definitions of all."""
+    tools = [tool if isinstance(tool, Tool | Mapping) else Tool(tool) for tool in given]
+    for tool in tools:
+        if isinstance(tool, Mapping) and ("input_schema" in tool or "inputSchema" in tool):
+            raise TypeError(f"Nothing can run {tool['name']}. Pass Tool(function, definition).")
+    runnable = {tool.name: tool for tool in tools if isinstance(tool, Tool)}
+    return runnable, [tool.definition if isinstance(tool, Tool) else tool for tool in tools]
 
 
 class _Loop:
-    stopped: Stop | None = None
-    """Why `run` returned. `None` if it has not, or if it raised."""
+    _invoke: Invoke
+    _run_jobs: Callable[..., Awaitable[object]]
 
-    def __init__(
-        self,
-        core: Core,
-        *,
-        messages: Iterable[Any],
-        tools: Iterable[Tool | Callable[..., Any] | JSONObject],
-        max_turns: int = 20,
-        max_total_tokens: int | None = None,
-        max_usd: float | None = None,
-        max_failures: int = 3,
-        require_tool: bool = False,
-        on_text: Callable[[str], object] | None = None,
-        **request: Any,
-    ) -> None:
-        self.messages: list[Any] = list(messages)
-        """The history so far."""
-        self.cost = Cost()
-        """Of every turn so far."""
-        self.turns = 0
-        given = [tool if isinstance(tool, Tool | dict) else Tool(tool) for tool in tools]
-        if bare := [t["name"] for t in given if isinstance(t, dict) and "input_schema" in t]:
-            raise TypeError(f"Nothing can run {bare[0]}. Pass Tool(function, definition).")
-        self._tools = {tool.name: tool for tool in given if isinstance(tool, Tool)}
-        self._core, self._on_text = core, on_text
-        self._request: JSONObject = request | {
-            "tools": [getattr(t, "definition", t) for t in given]
-        }
-        self._streams = bool(self._request.pop("stream", False) or on_text)
-        self._caps = max_turns, max_total_tokens, max_usd
-        self._max_failures, self._failures = max_failures, dict[str, int]()
-        self._needs_call, self._has_insisted = require_tool, False
+    def __init__(self, core: Core, **options: Any) -> None:
+        tools, options["tools"] = _sorted_out(options.get("tools") or ())
+        saved, messages = options.pop("state", None), options.pop("messages", None)
+        if (saved is None) == (messages is None):
+            raise TypeError(
+                "tool_loop takes either `messages` or `state`. To add to a saved conversation, "
+                "append to loop.messages."
+            )
+        state = LoopState(messages=list(messages)) if saved is None else load(saved)
+        options = vetted(options if saved is None else resumed(state, options, tools))
+        self._core, self._model = core, core.settings.platform.model_of(str(options.get("model")))
+        if options["compact_at_tokens"] is not None:
+            options = context.able_to_compact(options, find_model(self._model))
+        self._options = options
+        self._box = Toolbox(tools, options.get("before_call"), options.get("after_call"))
 
-    async def _run_jobs(self, jobs: list[_Job]) -> None:
-        raise NotImplementedError
+        self.messages = state.messages
+        """The history so far. Append a user message to go on with the conversation."""
+        self.cost = state.cost
+        """Of every request so far, compaction included."""
+        self.turns = state.turns
+        self.stopped = state.stopped
+        """Why the loop stopped. `None` while it goes on, or if it raised."""
+        self._reply: ParsedMessage[Any] = ParsedMessage(state.reply or {})
+        self._progress, self._revision = state.progress, state.revision
+        self._agenda = Agenda(tools, (ToolJob(each.call, each.approval) for each in state.calls))
+        self._saved = None if saved is None else self.state()
 
-    async def _run(self) -> Message:
-        self.stopped, self._failures = None, {}
+    @property
+    def pending(self) -> list[ToolUseBlock]:
+        """The calls that wait for `approve` or `deny`."""
+        return [ToolUseBlock(plain_copy(job.call)) for job in self._agenda.pending]
+
+    def approve(self, call_id: str, *, input: Mapping[str, Any] | None = None) -> None:
+        """Let a pending call run when the loop goes on, with this input if one is given."""
+        self._agenda.approve(call_id, input)
+
+    def deny(self, call_id: str, reason: str = "") -> None:
+        """Answer a pending call with an error that gives the model the reason."""
+        self._agenda.deny(call_id, reason)
+        self._agenda.record(self.messages)
+
+    def state(self) -> JSONObject:
+        """The whole loop as plain JSON, for `tool_loop(state=...)`. It has no header or key."""
+        self._agenda.record(self.messages)
+        state = LoopState(
+            revision=self._revision,
+            stopped=self.stopped,
+            turns=self.turns,
+            cost=self.cost,
+            calls=[OpenCall(job.call, job.approval) for job in self._agenda.open],
+            messages=self.messages,
+            reply=self._reply,
+            progress=self._progress,
+            options=self._options,
+            runnable=list(self._box.tools),
+        )
+        return dump(state)
+
+    async def _save(self) -> None:
+        checkpoint = self._options.get("checkpoint")
+        if checkpoint is not None and (state := self.state()) != self._saved:
+            state["revision"] += 1
+            save = checkpoint if callable(checkpoint) else partial(save_to, checkpoint)
+            await self._invoke(partial(save, plain_copy(state)))
+            self._saved, self._revision = state, state["revision"]
+
+    async def _run(self) -> ParsedMessage[Any]:
+        await self._step()
         while self.stopped is None:
-            message = await self._ask()
-            self.stopped = await self._take(message) or self._cap_reached()
-        return message
+            await self._step()
+        return self._reply
 
-    async def _ask(self) -> Message:
-        request = self._request | {"messages": self.messages}
-        if not self._streams:
-            message = await send_message(self._core, request)
-        else:
+    async def _step(self) -> ParsedMessage[Any] | None:
+        before = self._reply
+        if not self._is_answered():
+            if self.stopped not in (None, "needs_approval"):
+                self._progress.run_turns, self._progress.failures = 0, {}
+            self.stopped = None
+            self.stopped = await self._work() or self._cap_reached() or await self._turn()
+        await self._save()
+        if self.stopped == "done" and (kind := self._output_type()):
+            self._reply.parsed_output = read_output(self._reply, kind)
+        return None if self._reply is before else self._reply
+
+    def _is_answered(self) -> bool:
+        """Whether the history still ends with the final reply, so there is nothing to ask."""
+        if self.stopped != "done" or not self.messages:
+            return False
+        return bool(self.messages[-1] == self._reply.to_param())
+
+    def _is_decided(self) -> bool:
+        return self.stopped == "needs_approval" and not self._agenda.pending
+
+    async def _turn(self) -> Stop | None:
+        await self._save()
+        if await self._compact() and (cap := self._cap_reached()):
+            return cap
+        reply = as_parsed(await self._send(self._request(), self._options.get("on_text")))
+        self._reply, self.turns = reply, self.turns + 1
+        self._progress.run_turns += 1
+        self._progress.prompt_tokens = context.prompt_tokens(reply.get("usage") or {})
+        if reply.container:
+            self._options.setdefault("container", reply.container.id)
+        return self._take(reply) or await self._work() or self._cap_reached()
+
+    def _output_type(self) -> Any:
+        kind = self._options.get("output_format")
+        return None if isinstance(kind, Mapping) else kind
+
+    def _request(self) -> JSONObject:
+        own = {*OWN_NAMES, "stream"} - {"tools"}
+        request = {name: value for name, value in self._options.items() if name not in own}
+        if kind := self._output_type():
+            request = with_format(request, kind)
+        elif schema := self._options.get("output_format"):  # the API's older field of that name
+            request["output_format"] = schema
+        choice = request.get("tool_choice") or {}
+        if self._progress.has_called and choice.get("type") in ("any", "tool"):
+            # A choice that stayed forced would never let the model finish.
+            kept = {name: value for name, value in choice.items() if name != "name"}
+            request["tool_choice"] = kept | {"type": "auto"}
+        elif self._progress.has_insisted and not self._progress.has_called and self._can_force():
+            request["tool_choice"] = {**choice, "type": "any"}
+        return request | {"messages": self.messages}
+
+    def _can_force(self) -> bool:
+        model, thinking = find_model(self._model), self._options.get("thinking") or {}
+        return bool(model and model.forced_tool is not False and thinking.get("type") != "enabled")
+
+    async def _send(self, request: JSONObject, on_text: Callable[[str], object] | None) -> Message:
+        hosting = self._core.settings.platform.hosting
+        if request.get("cache_control") and "automatic caching" in hosting.lacking(self._model):
+            request = context.with_marker_last(request)
+        if self._options.get("stream") or self._options.get("on_text"):
             reader = reader_for(self._core, request)
             try:
                 while await reader.fill():
                     for text in reader.take_text():
-                        if self._on_text and isinstance(told := self._on_text(text), Awaitable):
+                        if on_text and isinstance(told := on_text(text), Awaitable):
                             await told
             finally:
                 reader.close()
             message = reader.current()
-        self.turns, self.cost = self.turns + 1, self.cost + message.cost
-        if message.container:
-            self._request.setdefault("container", message.container.id)
+        else:
+            message = await send_message(self._core, request)
+        self.cost += message.cost
         return message
 
-    async def _take(self, message: Message) -> Stop | None:
-        if message.stop_reason in _DISCARDED:
+    async def _compact(self) -> bool:
+        """Whether a summary was asked for."""
+        if (limit := self._options["compact_at_tokens"]) is None:
+            return False
+        request = self._request()
+        if not (count := context.to_summarise(request, self._progress.prompt_tokens, limit)):
+            return False
+        reply = await self._send(context.summary_request(request, count), None)
+        if context.has_summary(summary := reply.to_param()):
+            self.messages[:count], self._progress.prompt_tokens = [summary], 0
+        else:
+            logger().warning("No summary came (%s), so the history stays whole", reply.stop_reason)
+        await self._save()
+        return True
+
+    def _take(self, reply: Message) -> Stop | None:
+        """Add the reply to the history, and its calls to the agenda."""
+        if reply.stop_reason in _DISCARDED:
             return "refused"
-        turn = message.to_param()
-        calls = [
-            block.to_dict()
-            for block in message.content
+        turn, progress = reply.to_param(), self._progress
+        jobs = [
+            ToolJob(block)
+            for block in reply.content
             if isinstance(block, ToolUseBlock) and block.type == "tool_use" and not block.incomplete
         ]
-        has_ended = message.stop_reason in ("end_turn", "stop_sequence") and not calls
-        if any(block["type"].endswith("tool_use") for block in turn["content"]):
-            self._after_a_call()
-        elif has_ended and self._needs_call and not self._has_insisted:
-            self._insist(turn)
-            return None
+        progress.has_called |= any(block["type"].endswith("tool_use") for block in turn["content"])
+        has_ended = reply.stop_reason in ("end_turn", "stop_sequence") and not jobs
+        lacks_call = has_ended and self._options.get("require_tool") and not progress.has_called
+        if insists := lacks_call and not progress.has_insisted:
+            progress.has_insisted = True
+            if self._can_force():
+                return None
 
-        jobs, runs = list(map(_Job, calls)), message.stop_reason == "tool_use" and bool(calls)
-        try:
-            if runs:
-                await self._run_jobs(jobs)
-        finally:
-            self.messages += [turn] if turn["content"] else []
-            self.messages += [{"role": "user", "content": [j.result for j in jobs]}] if jobs else []
-        if runs:
-            return self._count_failures(jobs)
-        if has_ended:
-            return "no_tool_call" if self._needs_call else "done"
-        return None if message.stop_reason in _GOES_ON else "cut_short"
-
-    def _after_a_call(self) -> None:
-        """A choice that stayed forced would never let the model finish."""
-        self._needs_call = False
-        choice = self._request.get("tool_choice") or {}
-        if choice.get("type") in ("any", "tool"):
-            kept = {name: value for name, value in choice.items() if name != "name"}
-            self._request["tool_choice"] = kept | {"type": "auto"}
-
-    def _insist(self, turn: JSONObject) -> None:
-        self._has_insisted = True
-        model = find_model(self._core.settings.platform.model_of(str(self._request.get("model"))))
-        thinking = self._request.get("thinking")
-        if model and model.forced_tool is not False and (thinking or {}).get("type") != "enabled":
-            self._request["tool_choice"] = {
-                **(self._request.get("tool_choice") or {}),
-                "type": "any",
-            }
-        else:  # Only append: an edit would lose the cache, and any thinking bound to the prefix.
-            self.messages += [turn] if turn["content"] else []
+        if context.has_summary(turn):  # the API reads nothing that precedes one
+            self.messages.clear()
+        self.messages += [turn] if turn["content"] else []
+        if insists:  # Only append: an edit would lose the cache, and any thinking bound to it.
             self.messages.append({"role": "user", "content": _USE_A_TOOL})
+            return None
+        if has_ended:
+            return "no_tool_call" if lacks_call else "done"
+        if runs := bool(jobs) and reply.stop_reason == "tool_use":
+            self._agenda = Agenda(self._box.tools, jobs)
+        for job in () if runs else jobs:
+            job.fail(_CUT_SHORT)
+        self.messages += [{"role": "user", "content": [job.result for job in jobs]}] if jobs else []
+        return None if runs or reply.stop_reason in _GOES_ON else "cut_short"
 
-    def _count_failures(self, jobs: list[_Job]) -> Stop | None:
+    async def _work(self) -> Stop | None:
+        """Run every open call that may run."""
+        agenda, given = self._agenda, list(self._agenda.open)
+        try:
+            serial = bool(self._options.get("serial"))
+            while batch := await agenda.ready(self._invoke, serial=serial):
+                agenda.start(batch)
+                try:
+                    await self._save()
+                except BaseException:
+                    agenda.put_back(batch)
+                    raise
+                await self._run_jobs(batch, self._box, self._save)
+        finally:
+            agenda.record(self.messages)
+            # A thread that outlives an interruption must not change what may be sent by then.
+            self._agenda = Agenda(self._box.tools, agenda.open)
+        failing = self._count_failures([job for job in given if job not in agenda.open])
+        return "needs_approval" if agenda.open else failing
+
+    def _count_failures(self, jobs: list[ToolJob]) -> Stop | None:
         """Turns in a row in which every call of a tool failed."""
-        worked = {job.call["name"] for job in jobs if "is_error" not in job.result}
-        for name in {job.call["name"] for job in jobs}:
-            self._failures[name] = 0 if name in worked else self._failures.get(name, 0) + 1
-        return (
-            "max_failures" if max(self._failures.values()) >= max(self._max_failures, 1) else None
-        )
+        failures, most = self._progress.failures, self._options["max_failures"]
+        worked = {job.call.name for job in jobs if "is_error" not in job.result}
+        for name in {job.call.name for job in jobs}:
+            failures[name] = 0 if name in worked else failures.get(name, 0) + 1
+        is_over = most is not None and max(failures.values(), default=0) >= max(most, 1)
+        return "max_failures" if is_over else None
 
     def _cap_reached(self) -> Stop | None:
-        names: tuple[Stop, ...] = ("max_turns", "max_total_tokens", "max_usd")
-        used = (self.turns, self.cost.tokens, self.cost.usd)
-        reached = zip(names, used, self._caps, strict=True)
-        return next((name for name, now, cap in reached if cap is not None and now >= cap), None)
-
-
-async def _awaited(result: Awaitable[Any]) -> Any:
-    return await result
+        used: dict[Stop, float] = {
+            "max_turns": self._progress.run_turns,
+            "max_total_tokens": self.cost.tokens,
+            "max_usd": self.cost.usd,
+        }
+        for name, amount in used.items():
+            if amount and (cap := self._options[name]) is not None and amount >= cap:
+                return name
+        return None
 
 
 class ToolLoop(_Loop):
-    def run(self) -> Message:
+    """From `messages.tool_loop`. Iterating it gives each reply, once its calls have run."""
+
+    _invoke = staticmethod(calls.invoke_blocking)
+    _run_jobs = staticmethod(calls.run_in_threads)
+
+    def run(self) -> ParsedMessage[Any]:
         """Go on until `stopped`, and give the last reply."""
         return run_blocking(self._run())
 
-    async def _run_jobs(self, jobs: list[_Job]) -> None:
-        from concurrent.futures import ThreadPoolExecutor
-        from contextvars import copy_context
+    def step(self) -> ParsedMessage[Any] | None:
+        """Get one reply, and run its calls. `None` if the loop stopped before it could ask."""
+        return run_blocking(self._step())
 
-        work = [partial(self._run_job, job) for job in jobs]
-        if len(work) == 1:
-            return work[0]()
-        pool = ThreadPoolExecutor(min(len(work), 32))
-        try:
-            for future in [pool.submit(copy_context().run, each) for each in work]:
-                future.result()
-        finally:
-            pool.shutdown(wait=False, cancel_futures=True)
-
-    def _run_job(self, job: _Job) -> None:
-        async def invoke(bound: Callable[[], Any]) -> Any:
-            if not isinstance(result := bound(), Awaitable):
-                return result
-            import asyncio
-
-            return asyncio.run(_awaited(result))
-
-        run_blocking(job.run(self._tools, invoke))
+    def __iter__(self) -> Iterator[ParsedMessage[Any]]:
+        while reply := self.step():
+            yield reply
+            if self.stopped and not self._is_decided():
+                return
 
 
 class AsyncToolLoop(_Loop):
-    async def run(self) -> Message:
+    """From `messages.tool_loop`. `async for` gives each reply, once its calls have run."""
+
+    _invoke = staticmethod(calls.invoke_async)
+    _run_jobs = staticmethod(calls.run_in_tasks)
+
+    async def run(self) -> ParsedMessage[Any]:
         """Go on until `stopped`, and give the last reply."""
         return await self._run()
 
-    async def _run_jobs(self, jobs: list[_Job]) -> None:
-        import asyncio
-        from inspect import iscoroutinefunction
+    async def step(self) -> ParsedMessage[Any] | None:
+        """Get one reply, and run its calls. `None` if the loop stopped before it could ask."""
+        return await self._step()
 
-        async def invoke(bound: Callable[[], Any]) -> Any:
-            result = bound() if iscoroutinefunction(bound) else await asyncio.to_thread(bound)
-            return await result if isinstance(result, Awaitable) else result
-
-        await asyncio.gather(*(job.run(self._tools, invoke) for job in jobs))
+    async def __aiter__(self) -> AsyncIterator[ParsedMessage[Any]]:
+        while reply := await self.step():
+            yield reply
+            if self.stopped and not self._is_decided():
+                return

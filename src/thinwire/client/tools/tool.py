@@ -1,17 +1,19 @@
 """A tool: what the API is told about it, and how a call's input reaches its function."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from functools import partial
-from typing import Any, Final, get_type_hints
+from typing import Any, Final
 
-import msgspec
-
-from thinwire.contract.description import MATERIAL
+from thinwire.client.tools.mcp import from_mcp_tool
+from thinwire.contract.edits import plain_copy
+from thinwire.contract.rules.shared import NOT_IN_NAME
 from thinwire.contract.schemas.renaming import rename_keys, with_legal_names
-from thinwire.contract.schemas.typed import convert, schema_of
+from thinwire.contract.schemas.reshaping import flatten_root
 from thinwire.contract.schemas.validator import validator_for
-from thinwire.contract.tool_lists import api_tools
 from thinwire.protocol.api import JSONObject
+from thinwire.protocol.messages import ToolUseBlock
+
+NeedsApproval = bool | Callable[[ToolUseBlock], bool | Awaitable[bool]]
 
 _NO_SCHEMA: Final = {"type": "object"}
 
@@ -19,38 +21,54 @@ _NO_SCHEMA: Final = {"type": "object"}
 class Tool:
     """`function` is called with the input as keyword arguments.
 
-    With no `definition` it is described by its name, docstring and annotations, and gets values of
-    the annotated types. A `definition` is the API's own, or an entry of an MCP `tools/list`.
+    It is described by its name, docstring and annotations, and gets values of the annotated types.
+    A `definition` is the API's own, or MCP's. With a schema or a built-in type it replaces that
+    description, and otherwise it adds to it, as `{"name": "search"}` does.
+
+    `needs_approval` pauses a loop before each call, or before those for which it gives true.
     """
 
     def __init__(
-        self, function: Callable[..., Any], definition: Mapping[str, Any] | None = None
+        self,
+        function: Callable[..., Any],
+        definition: Mapping[str, Any] | object = None,
+        *,
+        needs_approval: NeedsApproval = False,
     ) -> None:
-        self.function = function
-        self._arguments: Any = None
-        if definition is None:
-            self._arguments = _arguments_type(function)
-            definition = _describe(function, self._arguments)
-        self.definition: JSONObject = dict(api_tools([definition])[0])
-        """As it is sent, with any illegal property names replaced."""
-        self.name: str = self.definition["name"]
-        schema, self._original_names = with_legal_names(
-            self.definition.get("input_schema", _NO_SCHEMA)
-        )
-        if "input_schema" in self.definition:
-            self.definition["input_schema"] = schema
+        from thinwire.client.tools.functions import bound_keywords, describe
+
+        if not callable(function):
+            kind = type(function).__name__
+            raise TypeError(
+                f"Nothing can run a {kind}. Pass a function, or Tool(function, {kind})."
+            )
+        self.function, self.needs_approval = function, needs_approval
+        self._bound = bound_keywords(function)
+        self._convert: Callable[[Any], JSONObject] = dict
+        from_mcp = from_mcp_tool(definition)
+        given: JSONObject = from_mcp or dict(definition or {})  # type: ignore[call-overload]
+        if "input_schema" not in given and given.get("type", "custom") == "custom":
+            described, self._convert = describe(function)
+            given = described | given
+        self.name = legal_name(given["name"])
+        self.definition = given | {"name": self.name}
+        """As it is sent, with any names that the API refuses replaced."""
+        schema, self._original_names = with_legal_names(given.get("input_schema", _NO_SCHEMA))
         try:
             self._problems = validator_for(schema)
         except ValueError as error:
             raise ValueError(f"The schema of the tool {self.name} is unusable: {error}") from None
+        if from_mcp:  # Its user can't mend it. The input is still held to the schema as it was.
+            flatten_root(schema := _NO_SCHEMA | plain_copy(schema))
+        if "input_schema" in given:
+            self.definition["input_schema"] = schema
 
     def _bind(self, given: JSONObject) -> Callable[[], Any]:
         if problems := self._problems(given):
             raise ValueError("\n".join(problems))
-        arguments = rename_keys(given, self._original_names)
-        if self._arguments is not None:
-            typed = convert(arguments, self._arguments)
-            arguments = {name: getattr(typed, name) for name in arguments}
+        arguments = self._convert(rename_keys(given, self._original_names))
+        if fixed := self._bound.intersection(arguments):
+            raise ValueError(f"{min(fixed)}: this can't be set")
         return partial(self.function, **arguments)
 
 
@@ -62,46 +80,5 @@ def bind(tool: Tool, given: JSONObject) -> Callable[[], Any]:
     return tool._bind(given)  # noqa: SLF001
 
 
-def _arguments_type(function: Callable[..., Any]) -> Any:
-    import inspect
-
-    hints = get_type_hints(function, include_extras=True)
-    fields: list[Any] = []
-    for name, parameter in inspect.signature(function).parameters.items():
-        if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
-            raise TypeError(f"{function.__name__} can't be a tool: `{name}` is not a keyword.")
-        hint, default = hints.get(name, Any), parameter.default
-        if default is parameter.empty:
-            fields.append((name, hint))
-        elif isinstance(default, str | int | float | None):
-            fields.append((name, hint, default))
-        else:
-            fields.append((name, hint, msgspec.field(default_factory=lambda: None)))
-    return msgspec.defstruct("Input", fields, kw_only=True, forbid_unknown_fields=True)
-
-
-def _describe(function: Callable[..., Any], arguments: Any) -> JSONObject:
-    import inspect
-
-    schema = {key: value for key, value in schema_of(arguments).items() if key != "title"}
-    description = {"description": text} if (text := inspect.getdoc(function)) else {}
-    return {"name": function.__name__, **description, "input_schema": schema}
-
-
-def result_content(value: Any) -> Any:
-    """Text and content blocks as they are, and anything else as JSON."""
-    if isinstance(value, str):
-        return value
-    blocks = value if isinstance(value, list) else [value]
-    if blocks and all(map(_is_block, blocks)):
-        return blocks
-    return msgspec.json.encode(value, enc_hook=_plain).decode()
-
-
-def _is_block(value: Any) -> bool:
-    shape = MATERIAL.get(str(value.get("type"))) if isinstance(value, dict) else None
-    return bool(shape and shape.fits({k: v for k, v in value.items() if k != "type"}))
-
-
-def _plain(value: Any) -> Any:
-    return value.model_dump(mode="json") if hasattr(value, "model_dump") else str(value)
+def legal_name(name: str) -> str:
+    return NOT_IN_NAME.sub("_", name)[:128]

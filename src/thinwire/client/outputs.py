@@ -1,0 +1,65 @@
+"""Structured output: a type as a request's format, and a reply as a value of it."""
+
+from functools import lru_cache
+from typing import Any, Final, Generic, TypeVar
+
+import msgspec
+
+from thinwire.contract.schemas.reshaping import LossKind
+from thinwire.contract.schemas.strict import strict_with_losses
+from thinwire.contract.schemas.typed import convert, schema_of
+from thinwire.protocol.api import JSONObject
+from thinwire.protocol.errors import APIError
+from thinwire.protocol.messages import Message
+
+T = TypeVar("T")
+
+# After these losses the model can't write the values that the type describes. Any other loss only
+# loosens the schema, and parsing the reply into the type still enforces what was given up.
+_FATAL_LOSSES: Final[tuple[LossKind, ...]] = ("json-string", "closed-object")
+
+
+class ParsedMessage(Message, Generic[T]):
+    parsed_output: T = None  # type: ignore[assignment]  # ours, so it is kept out of the dict
+
+
+class OutputError(APIError):
+    """The reply is not a value of the type that was asked for. `partial` is the reply."""
+
+
+@lru_cache(maxsize=256)
+def output_format_of(kind: Any) -> JSONObject:
+    schema, lost = strict_with_losses(schema_of(kind))
+    if losses := [loss for loss in lost if loss.kind in _FATAL_LOSSES]:
+        raise TypeError(
+            f"{kind} can't be an output format ({losses[0]}). "
+            "It may not be recursive, or have a dict or Any in it."
+        )
+    return {"type": "json_schema", "schema": schema}
+
+
+def with_format(request: JSONObject, kind: Any) -> JSONObject:
+    config = {**(request.get("output_config") or {}), "format": output_format_of(kind)}
+    return request | {"output_config": config}
+
+
+def read_output(message: Message, kind: Any) -> Any:
+    """The reply's text, as a value of the type. Raises `OutputError`."""
+    problem = f"it stopped with {message.stop_reason}"
+    if message.stop_reason in ("end_turn", "stop_sequence"):
+        try:
+            return convert(msgspec.json.decode(message.text), kind)
+        except ValueError as error:
+            problem = str(error).partition("\n")[0]
+    failure = OutputError(f"The reply is not a whole {getattr(kind, '__name__', kind)}: {problem}")
+    failure.partial = message
+    if hasattr(message, "response"):  # one from a saved state has none
+        failure.request_id = message.response.request_id
+    raise failure
+
+
+def as_parsed(message: Message) -> ParsedMessage[Any]:
+    """The same reply, with room for `parsed_output`."""
+    parsed: ParsedMessage[Any] = ParsedMessage.of(message, message.response)
+    vars(parsed).update(vars(message))
+    return parsed
