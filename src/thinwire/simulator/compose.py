@@ -14,7 +14,7 @@ from thinwire.protocol.api import JSONObject
 from thinwire.simulator.endpoints import new_id
 from thinwire.simulator.examples import example
 from thinwire.simulator.script import Reply, ToolCall
-from thinwire.simulator.signatures import sign
+from thinwire.simulator.signatures import is_summary, sign
 
 _THOUGHT: Final = "This is simulated thinking."
 _QUOTED_CHARACTERS: Final = 80
@@ -31,7 +31,10 @@ class Output(msgspec.Struct):
     """All that was written of the last block's input, if `max_tokens` fell inside it."""
 
 
-def compose(request: JSONObject, model: Model, prompt: Prompt, reply: Reply) -> Output:
+def compose(
+    request: JSONObject, model: Model, prompt: Prompt, reply: Reply, bound_to: Prompt
+) -> Output:
+    """Its thinking is `bound_to` the prompt, or to the summary that has taken its place."""
     output = Output(stop_reason="end_turn" if request["max_tokens"] else "max_tokens")
     for block in _draft(request, prompt, reply):
         if not _write(output, dict(block), request):
@@ -44,7 +47,7 @@ def compose(request: JSONObject, model: Model, prompt: Prompt, reply: Reply) -> 
     display = (request.get("thinking") or {}).get("display") or model.thinking_display
     for block in output.content:
         if block["type"] == "thinking" and "signature" not in block:
-            block["signature"] = sign(prompt)
+            block["signature"] = sign(bound_to)
             if display == "omitted" and reply.content is None:
                 block["thinking"] = ""
     return output
@@ -93,8 +96,12 @@ def _default_text(request: JSONObject, prompt: Prompt) -> str:
     match (request.get("output_config") or {}).get("format") or request.get("output_format"):
         case {"schema": dict(schema)}:
             return json.dumps(example(schema), ensure_ascii=False)
+    return quoting("This is a simulated reply", " to", prompt)
+
+
+def quoting(opening: str, link: str, prompt: Prompt) -> str:
     quoted = " ".join(_last_words(prompt)[:_QUOTED_CHARACTERS].split())
-    return f"This is a simulated reply to: {quoted}" if quoted else "This is a simulated reply."
+    return f"{opening}{link}: {quoted}" if quoted else f"{opening}."
 
 
 def _choose_tool(request: JSONObject, prompt: Prompt) -> list[ToolCall]:
@@ -103,6 +110,7 @@ def _choose_tool(request: JSONObject, prompt: Prompt) -> list[ToolCall]:
     if choice["type"] == "tool":
         return [ToolCall(choice["name"])]
     answered = any(block.get("type") == "tool_result" for block in _last_turn(prompt))
+    answered |= is_summary(prompt.parts[-1].value)
     if choice["type"] == "none" or (answered and choice["type"] != "any"):
         return []
     tools = [part.value for part in prompt.parts if part.kind == "tools"]

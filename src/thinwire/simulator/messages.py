@@ -2,17 +2,18 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from typing import Final
 
 from starlette.responses import Response
 
 from thinwire.contract import check
-from thinwire.contract.cache.prompt import Prompt, read_prompt
+from thinwire.contract.cache.prompt import Prompt
 from thinwire.contract.cache.store import CacheUse, PromptCache
 from thinwire.contract.findings import Endpoint
 from thinwire.models.catalogue import Model
 from thinwire.protocol.api import JSONObject
 from thinwire.simulator import signatures
-from thinwire.simulator.compose import Output, compose
+from thinwire.simulator.compaction import Pass, passes_for, threshold_edit, visible_prompt
 from thinwire.simulator.endpoints import Received, Rejection, json_object, json_response, new_id
 from thinwire.simulator.events import events_of
 from thinwire.simulator.files import FilesAPI
@@ -20,6 +21,8 @@ from thinwire.simulator.models import ModelsAPI
 from thinwire.simulator.playback import refusal_of, streamed_reply, whole_reply
 from thinwire.simulator.rates import RateLimiter
 from thinwire.simulator.script import Error, Reply
+
+_NO_COUNTS: Final = CacheUse(None, 0, 0, 0, 0).to_usage() | {"output_tokens": 0}
 
 
 @dataclass
@@ -39,22 +42,23 @@ class MessagesAPI:
         model, prompt = self._accept(call, request, "messages")
         streamed = bool(request.get("stream"))
         reply = self._take_reply(request, streamed=streamed)
-        output = compose(request, model, prompt, reply)
+        passes = passes_for(request, model, prompt, reply)
 
         now_s = self.clock()
-        use = self._cache.look_up(prompt, now_s)
+        uses = [self._cache.look_up(each.prompt, now_s) for each in passes]
         if model.id not in self._limiters:
             self._limiters[model.id] = RateLimiter(model.id, self.limits_per_minute)
-        fresh_tokens = prompt.tokens - use.read_tokens  # cache reads don't count toward the limit
-        headers = self._limiters[model.id].admit(fresh_tokens, output.tokens, now_s)
-        self._cache.store(prompt, use, now_s)
+        fresh_tokens = sum(use.tokens - use.read_tokens for use in uses)  # reads don't count
+        output_tokens = sum(each.output.tokens for each in passes)
+        headers = self._limiters[model.id].admit(fresh_tokens, output_tokens, now_s)
+        self._store(passes, uses, now_s)
 
         headers.update((name.lower(), value) for name, value in reply.headers.items())
-        call.message = message = _message(request, model, output, use, reply)
+        call.message = message = _message(request, model, passes, uses, reply)
         if not streamed:
             return whole_reply(call, message, headers, reply.fault)
         pace_s = self.pace_s if reply.pace_s is None else reply.pace_s
-        events = events_of(message, output.cut_json)
+        events = events_of(message, passes[-1].output.cut_json)
         return streamed_reply(call, events, headers, reply.fault, pace_s)
 
     def count_tokens(self, call: Received) -> Response:
@@ -64,11 +68,16 @@ class MessagesAPI:
     def in_batch(self, call: Received, request: JSONObject) -> JSONObject:
         model, prompt = self._accept(call, request, "batch")
         reply = self._take_reply(request, streamed=False)
-        use = self._cache.look_up(prompt, self.clock())
-        self._cache.store(prompt, use, self.clock())
-        message = _message(request, model, compose(request, model, prompt, reply), use, reply)
+        passes, now_s = passes_for(request, model, prompt, reply), self.clock()
+        uses = [self._cache.look_up(each.prompt, now_s) for each in passes]
+        self._store(passes, uses, now_s)
+        message = _message(request, model, passes, uses, reply)
         message["usage"]["service_tier"] = "batch"
         return message
+
+    def _store(self, passes: list[Pass], uses: list[CacheUse], now_s: float) -> None:
+        for each, use in zip(passes, uses, strict=True):
+            self._cache.store(each.prompt, use, now_s)
 
     def _accept(
         self, call: Received, request: JSONObject, endpoint: Endpoint
@@ -81,9 +90,15 @@ class MessagesAPI:
             platform=self.platform,
         )
         if errors := [finding for finding in findings if finding.severity == "error"]:
-            raise Rejection(400, errors[0].api_message)
+            # By this code the official SDK knows to compact without its thread.
+            is_of_thread = errors[0].code == "thread-conflict" and errors[0].path not in (
+                "system",
+                "tools",
+            )
+            code = "thread_unsupported_request" if is_of_thread else None
+            raise Rejection(400, errors[0].api_message, error_code=code)
         model = self.models.serving(request["model"])
-        prompt = read_prompt(request)
+        prompt = visible_prompt(request)
         window = model.context_tokens
         if window and prompt.tokens > window and endpoint != "count_tokens":
             raise Rejection(400, f"prompt is too long: {prompt.tokens} tokens > {window} maximum")
@@ -98,28 +113,44 @@ class MessagesAPI:
         return reply
 
 
-def _message(
-    request: JSONObject, model: Model, output: Output, use: CacheUse, reply: Reply
+def _usage(
+    request: JSONObject, model: Model, passes: list[Pass], uses: list[CacheUse], reply: Reply
 ) -> JSONObject:
+    """The totals leave out a compaction, which only `iterations` shows."""
+    counts = [
+        use.to_usage() | {"output_tokens": each.output.tokens}
+        for each, use in zip(passes, uses, strict=True)
+    ]
+    counts[-1] |= {name: value for name, value in reply.usage.items() if name in counts[-1]}
+    has_reply = passes[-1].type == "message"
     usual_geo = "global" if model.inference_geo else "not_available"
-    usage = use.to_usage() | {
-        "output_tokens": output.tokens,
-        "output_tokens_details": {"thinking_tokens": output.thinking_tokens},
+    usage = (counts[-1] if has_reply else _NO_COUNTS) | {
+        "output_tokens_details": {"thinking_tokens": passes[-1].output.thinking_tokens},
         "service_tier": "standard",
         "inference_geo": request.get("inference_geo") or usual_geo,
     }
     if speed := request.get("speed"):
         usage["speed"] = speed
+    if not has_reply or threshold_edit(request):
+        usage["iterations"] = [n | {"type": p.type} for n, p in zip(counts, passes, strict=True)]
+    return usage | dict(reply.usage)
+
+
+def _message(
+    request: JSONObject, model: Model, passes: list[Pass], uses: list[CacheUse], reply: Reply
+) -> JSONObject:
+    output = passes[-1].output
     refusal = {"type": "refusal", "category": None, "explanation": "This refusal is simulated."}
     return {
         "model": model.id,
         "id": new_id("msg"),
         "type": "message",
         "role": "assistant",
-        "content": output.content,
+        "content": [block for each in passes for block in each.output.content],
         "container": None,
         "stop_reason": output.stop_reason,
         "stop_sequence": output.stop_sequence,
         "stop_details": refusal if output.stop_reason == "refusal" else None,
-        "usage": usage | dict(reply.usage),
+        "usage": _usage(request, model, passes, uses, reply),
+        **({"context_management": {"applied_edits": []}} if threshold_edit(request) else {}),
     }
