@@ -204,6 +204,7 @@ def test_a_definition_with_no_schema_adds_to_the_functions_own():
 @pytest.mark.parametrize(
     "section",
     [
+        "Keyword Args:\n  city: Where, by name.\n\nArgs:\n  days: How long.\n\nNote:\n  Text.",
         "Args:\n    city (str): Where,\n        by name.\n    days: How long.\n\n"
         "Returns:\n    Text.",
         "Parameters\n----------\ncity : str\n    Where,\n    by name.\ndays\n    How long.\n\n"
@@ -234,6 +235,10 @@ def test_what_cannot_be_a_tool_is_named_with_the_reason():
         Tool(lambda *rest: None)
     with pytest.raises(TypeError, match=r"take can't be a tool.*Shop"):
         taking(Shop)
+
+
+def test_half_a_character_in_a_result_does_not_spoil_the_history(simulator):
+    assert simulator.answer(lambda: "é\ud83d", {})["content"] == "é?"
 
 
 @pytest.mark.parametrize("quotes", [False, True])

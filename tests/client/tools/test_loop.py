@@ -11,6 +11,7 @@ from tests.support import wire
 from tests.support.conversations import call, search, text, tool
 from tests.support.upstream import json_reply
 from thinwire import Tool, check
+from thinwire.protocol.sentinels import omit
 from thinwire.simulator import Cut, Reply, ToolCall
 
 
@@ -97,6 +98,7 @@ def test_an_unsound_call_never_runs(client, simulator, ending):
     if ending == "cut":
         with pytest.raises(thinwire.IncompleteStreamError):
             loop.run()
+        assert loop.cost.estimated
     else:
         loop.run()
         assert loop.stopped in ("cut_short", "refused")
@@ -223,7 +225,7 @@ def test_another_name_for_an_option_is_refused_with_ours(simulator, name, meant)
 
 
 def test_a_new_field_of_the_api_passes(simulator):
-    simulator.loop(novelty=1, extra_body={"max_novelty": 2}).run()
+    simulator.loop(novelty=1, max_turns=omit, extra_body={"max_novelty": 2}).run()
     assert simulator.requests[0].json.items() >= {"novelty": 1, "max_novelty": 2}.items()
     with pytest.raises(TypeError, match="`max_usd` must be a number"):
         simulator.loop(max_usd="1")

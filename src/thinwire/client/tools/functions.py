@@ -15,7 +15,7 @@ from thinwire.protocol.api import JSONObject
 
 _INDENTED: Final = r".*\n(?:\n*[ \t].*\n)*"
 _PARAMETER_SECTION: Final = re.compile(
-    rf"^(?:Args|Arguments|Param(?:eter)?s):{_INDENTED}"  # Google
+    rf"^(?:Keyword )?(?:Args|Arguments|Param(?:eter)?s):{_INDENTED}"  # Google
     rf"|^:(?:param|parameter|arg|argument|key|keyword|type) {_INDENTED}"  # Sphinx
     r"|^(?:Other )?Parameters\n-+\n(?:(?!.+\n-+\n).*\n)*",  # NumPy
     re.MULTILINE,
@@ -37,7 +37,8 @@ def describe(function: Callable[..., Any]) -> tuple[JSONObject, Callable[[Any], 
         raise TypeError(f"{name} can't be a tool: {error}") from None
 
     properties = schema["properties"]
-    properties = {key: properties[key] for key in hints if key in properties} | properties
+    if properties.keys() == hints.keys():  # msgspec sorts them, and a model writes them in order
+        properties = {key: properties[key] for key in hints}
     schema = {
         "type": "object",
         "properties": properties,
@@ -115,13 +116,14 @@ def _hint(parameter: inspect.Parameter, owner: Any, note: str | None) -> Any:
 
 def _read_docstring(text: str) -> tuple[str, dict[str, str | None]]:
     """What it says of the function, and what of each parameter."""
-    if not (sections := "".join(_PARAMETER_SECTION.findall(f"{text}\n"))):
+    if not (sections := _PARAMETER_SECTION.findall(f"{text}\n")):
         return text, {}
     import docstring_parser
 
     notes = {
         name.strip(): parameter.description
-        for parameter in docstring_parser.parse(f"\n{sections}").params
+        for section in sections
+        for parameter in docstring_parser.parse(f"\n{section.removeprefix('Keyword ')}").params
         for name in parameter.arg_name.split(",")
     }
     rest = re.sub(r"\n{3,}", "\n\n", _PARAMETER_SECTION.sub("", f"{text}\n")).strip()

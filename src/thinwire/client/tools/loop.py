@@ -10,6 +10,7 @@ from typing import Any, Final
 
 from thinwire.client.call.core import Core, send_message
 from thinwire.client.call.observer import logger
+from thinwire.client.call.options import given
 from thinwire.client.outputs import ParsedMessage, as_parsed, read_output, with_format
 from thinwire.client.streaming.reader import reader_for
 from thinwire.client.tools import calls, context
@@ -30,9 +31,9 @@ _USE_A_TOOL: Final = "Answer this by calling one of your tools."
 _CUT_SHORT: Final = "The reply that made this call was cut short, so the call was not run."
 
 
-def _sorted_out(given: Iterable[Any]) -> tuple[dict[str, Tool], list[Any]]:
+def _sorted_out(listed: Iterable[Any]) -> tuple[dict[str, Tool], list[Any]]:
     """The tools that we run, by name, and the definitions of all."""
-    tools = [tool if isinstance(tool, Tool | Mapping) else Tool(tool) for tool in given]
+    tools = [tool if isinstance(tool, Tool | Mapping) else Tool(tool) for tool in listed]
     for tool in tools:
         if isinstance(tool, Mapping) and ("input_schema" in tool or "inputSchema" in tool):
             raise TypeError(f"Nothing can run {tool['name']}. Pass Tool(function, definition).")
@@ -45,6 +46,7 @@ class _Loop:
     _run_jobs: Callable[..., Awaitable[object]]
 
     def __init__(self, core: Core, **options: Any) -> None:
+        options = given(options)
         tools, options["tools"] = _sorted_out(options.get("tools") or ())
         saved, messages = options.pop("state", None), options.pop("messages", None)
         if (saved is None) == (messages is None):
@@ -178,20 +180,21 @@ class _Loop:
         hosting = self._core.settings.platform.hosting
         if request.get("cache_control") and "automatic caching" in hosting.lacking(self._model):
             request = context.with_marker_last(request)
-        if self._options.get("stream") or self._options.get("on_text"):
-            reader = reader_for(self._core, request)
-            try:
-                while await reader.fill():
-                    for text in reader.take_text():
-                        if on_text and isinstance(told := on_text(text), Awaitable):
-                            await told
-            finally:
-                reader.close()
-            message = reader.current()
-        else:
+        if not (self._options.get("stream") or self._options.get("on_text")):
             message = await send_message(self._core, request)
-        self.cost += message.cost
-        return message
+            self.cost += message.cost
+            return message
+        reader = reader_for(self._core, request)
+        try:
+            while await reader.fill():
+                for text in reader.take_text():
+                    if on_text and isinstance(told := on_text(text), Awaitable):
+                        await told
+        finally:
+            reader.close()
+            if so_far := reader.snapshot():  # a stream that breaks is billed too
+                self.cost += so_far.cost
+        return reader.current()
 
     async def _compact(self) -> bool:
         """Whether a summary was asked for."""
@@ -234,16 +237,17 @@ class _Loop:
             return None
         if has_ended:
             return "no_tool_call" if lacks_call else "done"
-        if runs := bool(jobs) and reply.stop_reason == "tool_use":
+        if reply.stop_reason == "tool_use":
             self._agenda = Agenda(self._box.tools, jobs)
-        for job in () if runs else jobs:
-            job.fail(_CUT_SHORT)
+        else:
+            for job in jobs:
+                job.fail(_CUT_SHORT)
         self.messages += [{"role": "user", "content": [job.result for job in jobs]}] if jobs else []
-        return None if runs or reply.stop_reason in _GOES_ON else "cut_short"
+        return None if self._agenda.open or reply.stop_reason in _GOES_ON else "cut_short"
 
     async def _work(self) -> Stop | None:
         """Run every open call that may run."""
-        agenda, given = self._agenda, list(self._agenda.open)
+        agenda, due = self._agenda, list(self._agenda.open)
         try:
             serial = bool(self._options.get("serial"))
             while batch := await agenda.ready(self._invoke, serial=serial):
@@ -258,7 +262,7 @@ class _Loop:
             agenda.record(self.messages)
             # A thread that outlives an interruption must not change what may be sent by then.
             self._agenda = Agenda(self._box.tools, agenda.open)
-        failing = self._count_failures([job for job in given if job not in agenda.open])
+        failing = self._count_failures([job for job in due if job not in agenda.open])
         return "needs_approval" if agenda.open else failing
 
     def _count_failures(self, jobs: list[ToolJob]) -> Stop | None:

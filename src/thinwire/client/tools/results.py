@@ -28,7 +28,7 @@ def tool_result(call: JSONObject, value: Any, *, is_error: bool = False) -> JSON
     blocks = value if isinstance(value, list) else [value]
     content: Any
     if isinstance(value, str):
-        content = value
+        content = value.encode(errors="replace").decode()  # the API refuses a lone surrogate
     elif blocks and all(map(_is_block, blocks)):
         content = blocks
     elif from_mcp := from_mcp_result(value):

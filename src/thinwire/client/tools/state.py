@@ -39,6 +39,7 @@ _GIVEN_AGAIN: Final = (
     *("mcp_servers", "extra_body"),  # may hold a credential
 )
 """These are not saved, and a loop that lost one in silence would do something else."""
+_BOUND: Final = ("system", "tools")
 _NOT_SAVED: Final = {*_GIVEN_AGAIN, *OPTION_NAMES, "on_text"} - {"betas"}
 
 
@@ -109,16 +110,14 @@ def resumed(state: LoopState, given: JSONObject, runnable: Mapping[str, Any]) ->
         raise TypeError(f"A state can't hold {listed(missing)}. Give each again, or give None.")
     if missing := [name for name in state.runnable if name not in runnable]:
         raise TypeError(f"The state has tools that `tools` lacks: {listed(missing)}.")
-    kept = {name: state.options.get(name) or "" for name in ("system", "tools")}
-    now = _plain({name: given[name] for name in kept if given.get(name)})
-    is_new = {
-        "system": now.get("system", kept["system"]) != kept["system"],
-        "tools": any(tool not in list(kept["tools"]) for tool in now.get("tools", ())),
-    }
-    if changed := [name for name in kept if is_new[name]]:
-        reason = "a change would void its thinking and its cache"
-        logger().warning("The conversation keeps its saved %s: %s", listed(changed), reason)
-    return state.options | {name: value for name, value in given.items() if name not in kept}
+    saved, now = state.options, _plain({name: given.get(name) or None for name in _BOUND})
+    has_new_tool = any(tool not in saved.get("tools", ()) for tool in now["tools"] or ())
+    if has_new_tool or now["system"] not in (None, saved.get("system")):
+        logger().warning(
+            "The conversation keeps its saved `system` and `tools`, which differ from those given: "
+            "a change would void its thinking and its cache"
+        )
+    return saved | {name: value for name, value in given.items() if name not in _BOUND}
 
 
 def save_to(path: str | os.PathLike[str], state: JSONObject) -> None:
