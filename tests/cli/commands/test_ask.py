@@ -22,3 +22,11 @@ def test_ask_fails_on_a_cut_stream_and_without_a_key(thinwire_simulator):
     cut, keyless = run("ask", "Hi"), run("ask", "Hi", env={"ANTHROPIC_API_KEY": ""})
     assert (cut.returncode, cut.stdout, "before message_stop" in cut.stderr) == (1, "This\n", True)
     assert (keyless.returncode, "set ANTHROPIC_API_KEY" in keyless.stderr) == (2, True)
+
+
+@pytest.mark.parametrize("name", ["r.jsonl", "r.json"])
+def test_ask_points_a_file_of_requests_to_run(thinwire_simulator, save, name):
+    path = save(name, wire.request(), wire.request())
+    done = run("ask", path)
+    assert (done.returncode, thinwire_simulator.requests) == (2, [])
+    assert f"thinwire run {path}" in done.stderr

@@ -7,7 +7,7 @@ from thinwire.contract.description import REQUESTS
 from thinwire.contract.edits import value_at
 from thinwire.contract.tool_lists import is_tool, tools_path
 
-_EXPECTED: Final = "expected a request (`model` and `messages`), a batch, a tool or a list of tools"
+_EXPECTED: Final = "a request (`model` and `messages`), a batch, a tool or a list of tools"
 _PROMPTS: Final = frozenset({"messages", "prompt", "input", "contents"})
 _SETTINGS: Final = frozenset({"model", "max_tokens", "max_tokens_to_sample"})
 
@@ -38,7 +38,7 @@ def _may_be_tool(item: object) -> bool:
     return is_tool(item) or (isinstance(item, dict) and item.keys() >= {"name", "description"})
 
 
-def complaint(value: object) -> str:
+def complaint(value: object, expected: str = _EXPECTED) -> str:
     """For a value of no kind: what it seems to be, and what was expected."""
     match value:
         case {"role": "assistant", "stop_reason": _} | {"custom_id": _, "result": _}:
@@ -50,5 +50,5 @@ def complaint(value: object) -> str:
         case {"custom_id": _, "body": _}:
             found = "an entry of an OpenAI batch"
         case _:
-            return f"this is not a request; {_EXPECTED}"
-    return f"this is {found}, not a request; {_EXPECTED}"
+            return f"this is not a request; expected {expected}"
+    return f"this is {found}, not a request; expected {expected}"

@@ -17,6 +17,7 @@ migrate.py   converts requests and code to the Messages API
 models.py    lists the models, locks those in use, and watches them for changes
 rehearsal.py shows what each model's successor would refuse
 request.py   shows the record of one recent request
+run.py       sends a file of requests, live or through batches, and resumes
 savings.py   shows what missed prompt caches cost
 serve.py     runs the gateway
 simulate.py  runs the simulator

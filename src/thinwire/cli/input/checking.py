@@ -15,7 +15,7 @@ from thinwire.bulk.reading.passages import InputFile, Passage
 from thinwire.bulk.reading.text import InputError
 from thinwire.cli.input.places import Locator, rewritten
 from thinwire.cli.output.files import print_text_diff, write_file
-from thinwire.cli.output.findings import Report
+from thinwire.cli.output.findings import Place, Report
 from thinwire.cli.output.terminal import remark
 from thinwire.contract import Change, Finding, Policy, check_tools
 from thinwire.contract.checker import Unreadable, check_under, errors_first, terms_of, views
@@ -69,7 +69,7 @@ def _check_file(name: str, job: Job) -> bool:
     with SpooledTemporaryFile(_SPOOL_BYTES) as fixed:
         changes_before, unreadable_before = job.report.changes, job.report.unreadable
         history: dict[str, str] = {}
-        with InputFile(name) as file, _progress(file) as passages:
+        with InputFile(name) as file, with_progress(file) as passages:
             for passage in passages:
                 text = _check_passage(passage, job, history)
                 if job.diff and text != passage.text:
@@ -88,7 +88,7 @@ def _check_file(name: str, job: Job) -> bool:
 
 
 @contextmanager
-def _progress(file: InputFile) -> Iterator[Iterator[Passage]]:
+def with_progress(file: InputFile) -> Iterator[Iterator[Passage]]:
     """The file's passages, with a progress bar if the file is long and stderr is a terminal."""
     size = 0 if file.is_stdin else os.path.getsize(file.name)
     if size < _LONG_FILE_BYTES or not sys.stderr.isatty():
@@ -129,12 +129,7 @@ def _check_passage(passage: Passage, job: Job, history: dict[str, str]) -> str:
             if kind == "tools"
             else _check_request(entry, job, history, repairs=repairs)
         )
-        job.report.add(
-            [
-                (f, (entry.name, *locator.find((*entry.within, *f.path.split(".")))))
-                for f in findings
-            ]
-        )
+        job.report.add(placed(findings, entry, locator))
         for change in changes:
             job.report.changed(entry.place, change)
         if changes:
@@ -142,6 +137,12 @@ def _check_passage(passage: Passage, job: Job, history: dict[str, str]) -> str:
     if not edits:
         return passage.text
     return rewritten(passage, apply({"value": passage.value}, edits)["value"])
+
+
+def placed(
+    findings: Sequence[Finding], entry: Entry, locator: Locator
+) -> list[tuple[Finding, Place]]:
+    return [(f, (entry.name, *locator.find((*entry.within, *f.path.split("."))))) for f in findings]
 
 
 def _check_tools(tools: Any, job: Job, *, repairs: bool) -> _Checked:

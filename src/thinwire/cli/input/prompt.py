@@ -1,6 +1,7 @@
 """Makes the request that `thinwire ask` sends, from an argument, a file or stdin."""
 
 import os
+import shlex
 import sys
 from typing import Any, Final
 
@@ -16,9 +17,11 @@ def request_to_ask(prompt: str | None, file: str | None) -> dict[str, Any]:
     if prompt and file:
         fail("give a prompt or --file, not both")
     if prompt and _is_file_name(prompt):
+        if not prompt.lower().endswith(".json"):
+            fail(f"`ask` sends one request; {_pointer(prompt)}")
         file = prompt
     if file:
-        return dict(read_request(file).request)
+        return dict(read_request(file, _pointer(file)).request)
     if prompt in (None, STDIN):
         prompt = "" if prompt is None and sys.stdin.isatty() else read_text(STDIN)
         if (piped := parse_request(prompt)) is not None:
@@ -29,6 +32,11 @@ def request_to_ask(prompt: str | None, file: str | None) -> dict[str, Any]:
     return _DEFAULTS | request
 
 
+def _pointer(file: str) -> str:
+    return f"for a file of them, use: thinwire run {shlex.quote(file)}"
+
+
 def _is_file_name(prompt: str) -> bool:
     """A prompt may end in `.json` too, but then it has spaces in it and names no file."""
-    return prompt.lower().endswith(".json") and (os.path.isfile(prompt) or " " not in prompt)
+    is_named_so = prompt.lower().endswith((".json", ".jsonl", ".ndjson"))
+    return is_named_so and (os.path.isfile(prompt) or " " not in prompt)

@@ -30,10 +30,11 @@ def read_document(name: str | os.PathLike[str], kind: type[_Document], noun: str
         raise InputError(os.fspath(name), problem) from None
 
 
-def read_request(name: str | os.PathLike[str]) -> Entry:
-    """The only entry in a file. Its `request` is a JSON object."""
+def read_request(name: str | os.PathLike[str], if_many: str = "") -> Entry:
+    """The only entry in a file. Its `request` is a JSON object. `if_many` is more advice."""
     with InputFile(name) as file:
-        entry: Entry = _only((e for p in _without_errors(file) for e in p.entries), file, "request")
+        entries = (entry for passage in _without_errors(file) for entry in passage.entries)
+        entry: Entry = _only(entries, file, "request", if_many)
     if not isinstance(entry.request, dict):
         raise InputError(entry.name, "a request is a JSON object, in { and }", entry.line)
     return entry
@@ -55,9 +56,10 @@ def _without_errors(file: InputFile) -> Iterator[Passage]:
         yield passage
 
 
-def _only(items: Iterable[Any], file: InputFile, noun: str) -> Any:
+def _only(items: Iterable[Any], file: InputFile, noun: str, if_many: str = "") -> Any:
     found = [item for _, item in zip(range(2), items, strict=False)]
     if len(found) != 1:
         count = "more than one" if found else "no"
-        raise InputError(file.name, f"holds {count} {noun}; give a file with exactly one")
+        advice = f" or, {if_many}" if found and if_many else ""
+        raise InputError(file.name, f"holds {count} {noun}; give a file with exactly one{advice}")
     return found[0]

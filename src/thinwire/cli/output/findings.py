@@ -110,7 +110,7 @@ class Report:
         doubtful = f", and may refuse {self._doubtful:,} more" if self._doubtful else ""
         return f"The API would refuse {refused:,} of them{retired}{doubtful}."
 
-    def finish(self, *, wrote: bool) -> None:
+    def finish(self, *, wrote: bool, fixer: str = "--fix") -> None:
         if self._form is Format.JSON:
             self._write("\n]" if self._counts else "[]")
         elif self._sums_up and self._first and not self._on_stderr:
@@ -125,9 +125,9 @@ class Report:
         if self.changes:
             summary += f" {'Made' if wrote else 'Would make'} {counted(self.changes, 'change')}."
         if counts["safe"]:
-            summary += f" --fix repairs {counts['safe']:,}."
+            summary += f" {fixer} repairs {counts['safe']:,}."
         if counts["unsafe"]:
             summary += (
-                f" --fix --unsafe repairs {counts['unsafe']:,}{' more' * bool(counts['safe'])}."
+                f" {fixer} --unsafe repairs {counts['unsafe']:,}{' more' * bool(counts['safe'])}."
             )
         remark(summary)

@@ -1,0 +1,67 @@
+"""The results file: a line for each row that has ended, in the format of a batch's results."""
+
+import os
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import msgspec
+
+from thinwire.bulk.status import BulkError
+from thinwire.common.files import write_atomically
+from thinwire.protocol.api import JSONObject
+from thinwire.protocol.encoding import to_json
+
+
+class _Line(msgspec.Struct):
+    custom_id: str
+    result: JSONObject
+
+
+def scan(path: Path, *, may_be_torn: bool) -> Iterator[tuple[str, JSONObject, bytes]]:
+    """The id, result and bytes of each line. A last one that a crash cut short is passed over."""
+    with path.open("rb") as file:
+        for number, line in enumerate(file, 1):
+            try:
+                parsed = msgspec.json.decode(line, type=_Line)
+            except ValueError as error:
+                is_torn = not (line.endswith(b"\n") or isinstance(error, msgspec.ValidationError))
+                if line.isspace() or (may_be_torn and is_torn):
+                    continue
+                raise BulkError(
+                    f"{path}:{number}: this is not a result; "
+                    "choose another output, or remove the line if the file is this job's"
+                ) from None
+            yield parsed.custom_id, parsed.result, line
+
+
+def keep_only(path: Path, is_kept: Callable[[str], bool]) -> None:
+    lines = scan(path, may_be_torn=True)
+    write_atomically(path, (line.rstrip() + b"\n" for row_id, _, line in lines if is_kept(row_id)))
+
+
+def ends_whole(path: Path) -> bool:
+    with path.open("rb") as file:
+        file.seek(max(path.stat().st_size - 1, 0))
+        return file.read() in (b"", b"\n")
+
+
+class ResultWriter:
+    """Nothing is buffered, so a line that has been written survives `kill -9`."""
+
+    def __init__(self, path: Path) -> None:
+        self._file = path.open("ab", buffering=0)
+
+    def write(self, row_id: str, result: JSONObject) -> None:
+        rest, end = to_json({"custom_id": row_id, "result": result}) + b"\n", self._file.tell()
+        try:
+            while rest:
+                rest = rest[self._file.write(rest) :]
+        except OSError:  # the disk is full: no later line may join the part that fitted
+            self._file.seek(self._file.truncate(end))
+            raise
+
+    def sync(self) -> None:
+        os.fsync(self._file.fileno())
+
+    def close(self) -> None:
+        self._file.close()

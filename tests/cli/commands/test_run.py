@@ -1,0 +1,95 @@
+import json
+import os
+import pty
+import resource
+import signal
+import subprocess
+from contextlib import suppress
+
+import pytest
+
+import thinwire
+from tests.bulk.jobs import Workspace, rows
+from tests.support import wire
+from tests.support.commands import THINWIRE, eventually, run
+from tests.support.upstream import HANG, Reply
+from thinwire.simulator import Error, Stall
+
+
+@pytest.fixture
+def job(tmp_path):
+    return Workspace(tmp_path)
+
+
+def test_it_needs_no_option_and_its_status_tells_how_it_ended(thinwire_simulator, save):
+    path = save("r.jsonl", *rows(20))
+    capped = run("run", path, "--max-usd", 0.002, "--json")
+    assert (capped.returncode, "Raise --max-usd" in capped.stderr) == (3, True)
+    assert "20 rows to run live: likely $0.02" in capped.stderr
+    assert 0 < json.loads(capped.stdout)["usd"] <= 0.002
+    thinwire_simulator.script(Error(400))
+    done = run("run", path)
+    assert (done.returncode, done.stdout) == (1, "")
+    assert "19 succeeded, 1 failed, 0 left" in done.stderr
+    assert len(path.with_name("r.results.jsonl").read_text().splitlines()) == 20
+
+
+def test_every_bad_row_is_shown_and_nothing_is_sent(thinwire_simulator, job):
+    lines = map(json.dumps, [wire.request(), wire.request(max_tokens=10**6), "Hello"])
+    done = run("run", "-", "-o", job.output, stdin="\n".join(lines))
+    assert (done.returncode, thinwire_simulator.requests) == (2, [])
+    for words in ("max_tokens, <stdin>:2:", "<stdin>:3: this is not", "thinwire check --fix"):
+        assert words in done.stderr
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+def test_the_same_command_resumes(thinwire_simulator, save, job, stop):
+    thinwire_simulator.script(*[Stall(0)] * 5, *[Stall(0.3)] * 15)
+    command = ["run", save("r.jsonl", *rows(60)), "-o", job.output, "--json"]
+    with subprocess.Popen([*THINWIRE, *command], stdout=subprocess.DEVNULL) as process:
+        eventually(lambda: len(thinwire_simulator.requests) > 8)
+        process.send_signal(stop)
+    assert process.returncode == (130 if stop == signal.SIGINT else -stop)
+    assert 0 < len(job.results) < 60
+    status = json.loads(run(*command).stdout)
+    job.assert_answered(60)
+    is_clean = len(thinwire_simulator.requests) == 60 and not status["lost_usd"]
+    assert is_clean == (stop == signal.SIGINT)
+
+
+def test_a_batch_is_found_after_a_kill_before_its_id_came(thinwire_simulator, upstream, save, job):
+    command = ["run", save("r.jsonl", *rows(5)), "-o", job.output, "--batch"]
+    upstream.script(Reply([], before_headers=[HANG]))
+    with subprocess.Popen([*THINWIRE, *command, "--base-url", upstream.url]) as process:
+        [create] = eventually(lambda: upstream.requests)
+        process.kill()
+    thinwire.Client().messages.batches.create(**create.json)
+    assert run(*command).returncode == 0
+    job.assert_answered(5)
+    assert [each.method for each in thinwire_simulator.requests].count("POST") == 1
+
+
+def test_a_full_disk_stops_the_job_with_whole_lines(thinwire_simulator, save, job):
+    thinwire_simulator.script(*["word " * 20_000] * 6)
+    path = save("r.jsonl", *rows(6, max_tokens=20_000))
+    full = subprocess.run(
+        [*THINWIRE, "run", path, "-o", job.output],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (250_000, 250_000)),
+        capture_output=True,
+        text=True,
+    )
+    assert (full.returncode, "can't keep the results" in full.stderr) == (3, True)
+    assert 0 < len(job.results) < 6
+    assert job.run(thinwire_simulator, path).succeeded == len(job.results) == 6
+
+
+def test_a_terminal_gets_a_bar_with_spend_and_time_left(thinwire_simulator, save):
+    ours, theirs = pty.openpty()
+    command, shown = [*THINWIRE, "run", save("r.jsonl", *rows(3))], b""
+    with subprocess.Popen(command, stderr=theirs, env=os.environ | {"TERM": "xterm"}):
+        os.close(theirs)
+        with open(ours, "rb", buffering=0) as screen, suppress(OSError):
+            while chunk := screen.read(4096):
+                shown += chunk
+    for words in ("━", "3/3  $0.000", "0:00:00"):
+        assert words in shown.decode()
