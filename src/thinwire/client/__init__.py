@@ -10,6 +10,9 @@ streaming/    a streamed reply
 tools/        tools, and the loop that runs them
 """
 
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from thinwire.client.call.observer import Call, Observer
 from thinwire.client.clients import AsyncClient, Client
 from thinwire.client.clouds import (
@@ -29,13 +32,32 @@ from thinwire.client.clouds import (
 from thinwire.client.outputs import OutputError, ParsedMessage
 from thinwire.client.resources.media import image_block, pdf_block
 from thinwire.client.streaming.streams import AsyncMessageStream, MessageStream
-from thinwire.client.tools.loop import AsyncToolLoop, ToolLoop
-from thinwire.client.tools.options import LoopOptions
-from thinwire.client.tools.results import ToolError
-from thinwire.client.tools.sessions import mcp_tools
-from thinwire.client.tools.state import StaleStateError
-from thinwire.client.tools.tool import Tool
 from thinwire.http.deadlines import Timeout
+
+if TYPE_CHECKING:
+    from thinwire.client.tools.loop import AsyncToolLoop, ToolLoop
+    from thinwire.client.tools.options import LoopOptions
+    from thinwire.client.tools.results import ToolError
+    from thinwire.client.tools.sessions import mcp_tools
+    from thinwire.client.tools.state import StaleStateError
+    from thinwire.client.tools.tool import Tool
+else:
+    _IN_TOOLS = {
+        "AsyncToolLoop": "loop",
+        "LoopOptions": "options",
+        "StaleStateError": "state",
+        "Tool": "tool",
+        "ToolError": "results",
+        "ToolLoop": "loop",
+        "mcp_tools": "sessions",
+    }
+
+    def __getattr__(name):
+        """A program that has no tools does not wait for them to load."""
+        if name not in _IN_TOOLS:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}.tools.{_IN_TOOLS[name]}"), name)
+
 
 # The official SDK's names, so that its examples run with the import changed.
 Anthropic = Client
