@@ -3,6 +3,7 @@
 - A leading underscore makes a name private to its file, so no other file may import it.
 - No file's name has one. Which files another package may import is import-linter's concern.
 - A class or a type alias that is not private has a name of its own in the whole package.
+  `types` is exempt, since it has the official SDK's names for what is defined elsewhere.
 """
 
 import ast
@@ -38,7 +39,7 @@ def faults(folder: Path) -> Iterator[str]:
             yield f"{path}: the name of a file or a folder takes no leading underscore"
         for line, name in private_imports(tree):
             yield f"{path}:{line}: `{name}` is private to its file; drop its underscore to share it"
-        for line, name in type_names(tree):
+        for line, name in () if path.is_relative_to(folder / "types") else type_names(tree):
             if (first := first_places.setdefault(name, f"{path}:{line}")) != f"{path}:{line}":
                 yield f"{path}:{line}: `{name}` already means something else, at {first}"
 

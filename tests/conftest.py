@@ -179,6 +179,7 @@ def connect(request, loop):
     def connect(server, platform="anthropic", **options):
         url = getattr(server, "url", server)
         name, usual = clouds.client_of(platform, url)
+        name = "Client" if name == "Anthropic" else name
         is_sync = request.param == "sync"
         client = getattr(thinwire, name if is_sync else f"Async{name}")(**usual | options)
         made.append(client if is_sync else Blocking(client, loop))

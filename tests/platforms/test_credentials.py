@@ -239,7 +239,7 @@ def test_a_refused_signature_says_what_to_set_and_keeps_the_session_token_back(
 def test_an_error_that_quotes_a_token_functions_token_does_not_pass_it_on(connect, upstream):
     upstream.default = lambda r: json_reply({"message": r.headers["authorization"]}, 403)
     client = connect(upstream, "foundry", azure_ad_token_provider=lambda: "a-made-up-token")
-    with pytest.raises(thinwire.PermissionDeniedError, match=r"Bearer \*+$"):
+    with pytest.raises(thinwire.PermissionDeniedError, match=r"Bearer \*+ \("):
         client.messages.create(**wire.request())
 
 

@@ -1,7 +1,7 @@
 """The sync and async clients.
 
 clients.py    `Client` and `AsyncClient`
-clouds.py     `AnthropicBedrock` and the other clouds' clients
+dropin/       `Anthropic` and the clouds' clients, which follow the official SDK
 accounts.py   each client's options, and the platform that they lead to
 resources/    their methods, such as `messages.create`
 call/         what every method goes through: options, the check, retries and pacing
@@ -15,53 +15,48 @@ from typing import TYPE_CHECKING
 
 from thinwire.client.call.observer import Call, Observer
 from thinwire.client.clients import AsyncClient, Client
-from thinwire.client.clouds import (
-    AnthropicAWS,
-    AnthropicBedrock,
-    AnthropicBedrockMantle,
-    AnthropicFoundry,
-    AnthropicGoogleCloud,
-    AnthropicVertex,
-    AsyncAnthropicAWS,
-    AsyncAnthropicBedrock,
-    AsyncAnthropicBedrockMantle,
-    AsyncAnthropicFoundry,
-    AsyncAnthropicGoogleCloud,
-    AsyncAnthropicVertex,
-)
 from thinwire.client.outputs import OutputError, ParsedMessage
 from thinwire.client.resources.media import image_block, pdf_block
 from thinwire.client.streaming.streams import AsyncMessageStream, MessageStream
 from thinwire.http.deadlines import Timeout
 
 if TYPE_CHECKING:
+    from thinwire.client.dropin.clients import Anthropic, AsyncAnthropic
+    from thinwire.client.dropin.clouds import (
+        AnthropicAWS,
+        AnthropicBedrock,
+        AnthropicBedrockMantle,
+        AnthropicFoundry,
+        AnthropicGoogleCloud,
+        AnthropicVertex,
+        AsyncAnthropicAWS,
+        AsyncAnthropicBedrock,
+        AsyncAnthropicBedrockMantle,
+        AsyncAnthropicFoundry,
+        AsyncAnthropicGoogleCloud,
+        AsyncAnthropicVertex,
+    )
     from thinwire.client.tools.loop import AsyncToolLoop, ToolLoop
-    from thinwire.client.tools.options import LoopOptions
     from thinwire.client.tools.results import ToolError
     from thinwire.client.tools.sessions import mcp_tools
     from thinwire.client.tools.state import StaleStateError
     from thinwire.client.tools.tool import Tool
 else:
-    _IN_TOOLS = {
-        "AsyncToolLoop": "loop",
-        "LoopOptions": "options",
-        "StaleStateError": "state",
-        "Tool": "tool",
-        "ToolError": "results",
-        "ToolLoop": "loop",
-        "mcp_tools": "sessions",
+    _HOMES = {
+        **dict.fromkeys(("Anthropic", "AsyncAnthropic"), "dropin.clients"),
+        **dict.fromkeys(("ToolLoop", "AsyncToolLoop"), "tools.loop"),
+        "StaleStateError": "tools.state",
+        "Tool": "tools.tool",
+        "ToolError": "tools.results",
+        "mcp_tools": "tools.sessions",
     }
 
     def __getattr__(name):
-        """A program that has no tools does not wait for them to load."""
-        if name not in _IN_TOOLS:
+        """A program does not wait for what it does not use."""
+        if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(import_module(f"{__name__}.tools.{_IN_TOOLS[name]}"), name)
+        return getattr(import_module(f"{__name__}.{_HOMES.get(name, 'dropin.clouds')}"), name)
 
-
-# The official SDK's names, so that its examples run with the import changed.
-Anthropic = Client
-AsyncAnthropic = AsyncClient
 
 __all__ = [
     "Anthropic",
@@ -83,7 +78,6 @@ __all__ = [
     "AsyncToolLoop",
     "Call",
     "Client",
-    "LoopOptions",
     "MessageStream",
     "Observer",
     "OutputError",

@@ -15,6 +15,7 @@ from thinwire.client.resources.base import Resource
 from thinwire.client.resources.files import AsyncFiles, Files
 from thinwire.client.resources.messages import AsyncMessages, Messages
 from thinwire.client.resources.models import AsyncModels, Models
+from thinwire.client.streaming.streams import AsyncMessageStream, MessageStream
 from thinwire.common import left_out
 from thinwire.http.blocking import AsyncClock, Clock, run_blocking
 from thinwire.http.deadlines import Timeout
@@ -22,6 +23,7 @@ from thinwire.http.destination import Destination
 from thinwire.http.transport import Transport
 from thinwire.platforms.base import Platform
 from thinwire.protocol.api import JSONObject
+from thinwire.protocol.events import WireEvent
 
 _KEY_OPTIONS: Final = {"api_key", "auth_token", "auth"}
 
@@ -96,7 +98,7 @@ class Client(BaseClient):
         return Urllib3Transport(destination)
 
     @cached_property
-    def messages(self) -> Messages:
+    def messages(self) -> Messages[MessageStream[None, WireEvent]]:
         return Messages(self._core)
 
     @cached_property
@@ -129,7 +131,7 @@ class AsyncClient(BaseClient):
         return AiohttpTransport(destination)
 
     @cached_property
-    def messages(self) -> AsyncMessages:
+    def messages(self) -> AsyncMessages[AsyncMessageStream[None, WireEvent]]:
         return AsyncMessages(self._core)
 
     @cached_property

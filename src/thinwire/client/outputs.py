@@ -1,5 +1,6 @@
 """Structured output: a type as a request's format, and a reply as a value of it."""
 
+from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any, Final, Generic, TypeVar
 
@@ -38,9 +39,19 @@ def output_format_of(kind: Any) -> JSONObject:
     return {"type": "json_schema", "schema": schema}
 
 
-def with_format(request: JSONObject, kind: Any) -> JSONObject:
+def with_format(request: Mapping[str, Any], kind: Any) -> JSONObject:
     config = {**(request.get("output_config") or {}), "format": output_format_of(kind)}
-    return request | {"output_config": config}
+    return {**request, "output_config": config}
+
+
+def take_format(arguments: Mapping[str, Any]) -> tuple[JSONObject, Any]:
+    """The request with a schema in place of an `output_format` that is a type, and that type."""
+    request = dict(arguments)
+    if isinstance(request.get("output_format"), Mapping):  # the API's older field of that name
+        return request, None
+    if not (kind := request.pop("output_format", None)):
+        return request, None
+    return with_format(request, kind), kind
 
 
 def read_output(message: Message, kind: Any) -> Any:

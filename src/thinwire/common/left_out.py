@@ -3,10 +3,13 @@
 The client raises these words, and `thinwire migrate code` lists them.
 """
 
+import sys
 from collections.abc import Mapping
 from typing import Final
 
 KEEP_THE_SDK: Final = "keep the official SDK for this part"
+NO_SUCH_TYPE: Final = "annotate it as a `dict`, or import it from the SDK under `TYPE_CHECKING`"
+NO_SUCH_TOOL: Final = "subclass `BetaBuiltinFunctionTool`, or " + KEEP_THE_SDK
 _HTTP: Final = "pass `proxy`, `ca_file` or `timeout`, and in tests use `thinwire_simulator`"
 _HOOKS: Final = "pass `observer` to watch calls, or `default_headers` to add to them"
 _LOGIN: Final = "pass `api_key` or `auth_token`, or set the variables for federation"
@@ -77,3 +80,12 @@ NAMES: Final = _table(
 
 def explained(name: str, table: Mapping[str, str]) -> str:
     return f"thinwire leaves out `{name}`: {table.get(name, KEEP_THE_SDK)}."
+
+
+def absent(module: str, name: str, instead: str | None) -> Exception:
+    """For a module's `__getattr__` to raise. `instead` is `None` if the name is not the SDK's."""
+    if instead is None:
+        return AttributeError(f"module {module!r} has no attribute {name!r}")
+    # `from ... import` would put its own words in place of an `AttributeError`'s.
+    is_import = sys._getframe(2).f_code.co_name == "_handle_fromlist"  # noqa: SLF001
+    return (ImportError if is_import else AttributeError)(explained(name, {name: instead}))

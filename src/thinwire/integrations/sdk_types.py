@@ -23,9 +23,14 @@ def sdk_request_schema() -> JSONObject | None:
         from anthropic.types.beta.message_create_params import MessageCreateParamsStreaming
     except ImportError:
         return None
+    return request_schema_of(MessageCreateParamsStreaming)
+
+
+def request_schema_of(streamed_request: Any) -> JSONObject:
+    """Of that TypedDict, whether it is the SDK's or ours."""
     definitions: JSONObject = {}
-    _schema(MessageCreateParamsStreaming, definitions)
-    request: JSONObject = definitions.pop(MessageCreateParamsStreaming.__name__)
+    _schema(streamed_request, definitions)
+    request: JSONObject = definitions.pop(streamed_request.__name__)
     request["properties"] = {k: v for k, v in request["properties"].items() if k not in _HEADERS}
     request["properties"]["stream"] = {"type": "boolean"}
     request["required"].remove("stream")
@@ -68,6 +73,8 @@ def _typed_dict(hint: Any, definitions: JSONObject) -> JSONObject:
         hints = typing.get_type_hints(hint, include_extras=True)
         schema |= {
             "properties": {name: _schema(hints[name], definitions) for name in sorted(hints)},
-            "required": sorted(n for n in hints if _is_required(hints[n])),
+            "required": sorted(
+                {*hint.__required_keys__, *(n for n in hints if _is_required(hints[n]))}
+            ),
         }
     return {"$ref": f"#/$defs/{hint.__name__}"}

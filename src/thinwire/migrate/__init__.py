@@ -11,6 +11,7 @@ enums.py            rewrites OpenAI's optional enums for strict mode
 transcript.py       arranges converted messages as the API wants them
 draft.py            holds a request while it is converted, with the list of changes
 code.py             finds calls to the API in Python source, and rewrites those that it safely can
+unsupported.py      finds in it what the official SDK has and thinwire leaves out
 files.py            finds the Python files under some folders, and takes each through code.py
 syntax.py           reads and edits syntax trees for code.py, keeping their layout and comments
 """

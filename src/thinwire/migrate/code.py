@@ -13,6 +13,7 @@ from thinwire.contract.findings import Endpoint
 from thinwire.migrate import syntax
 from thinwire.migrate.draft import DEFAULT_MAX_TOKENS, MigrationError
 from thinwire.migrate.prompt import MALFORMED_TURN_CODES, from_prompt
+from thinwire.migrate.unsupported import MAY_USE_THE_SDK, UnsupportedUses
 from thinwire.models.catalogue import find_model
 
 _METHODS: Final[dict[str, Endpoint]] = {
@@ -53,6 +54,9 @@ def migrate_source(source: bytes, target: Target) -> tuple[bytes, list[Note]]:
         wrapper = MetadataWrapper(cst.parse_module(source))
         rewriter = _Rewriter(target)
         module = wrapper.visit(rewriter)
+        if MAY_USE_THE_SDK.search(source):
+            wrapper.visit(uses := UnsupportedUses())
+            rewriter.notes += [Note(line, False, message) for line, message in uses.found]
     except cst.ParserSyntaxError as error:
         raise MigrationError(f"line {error.editor_line} is not valid Python") from None
     except (SyntaxError, UnicodeError, RecursionError):
@@ -154,6 +158,7 @@ class _CallSite:
             finding
             for finding in check(request, version=self._target.version, endpoint=endpoint)
             if (finding.severity == "error" or finding.code in _WORTH_A_PERSON)
+            and (finding.path.partition(".")[0] in known or finding.code != "unpaired-mcp-toolset")
             and (finding.path not in unknown or finding.code == "unsupported-sampling")
             and not (self._is_open and finding.code == "missing-field" and "." not in finding.path)
         ]

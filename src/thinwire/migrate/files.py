@@ -7,6 +7,7 @@ from typing import Final, NamedTuple
 
 from thinwire.migrate.code import Note, Target, migrate_source
 from thinwire.migrate.draft import MigrationError
+from thinwire.migrate.unsupported import MAY_USE_THE_SDK
 
 _SKIPPED_FOLDERS: Final = ("node_modules", "site-packages", "__pycache__")
 
@@ -38,6 +39,6 @@ def migrate_file(path: Path, target: Target, *, was_named: bool) -> MigratedFile
     named that very file.
     """
     old = path.read_bytes()
-    if was_named or b"messages" in old or b"completion" in old:
+    if was_named or b"messages" in old or b"completion" in old or MAY_USE_THE_SDK.search(old):
         return MigratedFile(old, *migrate_source(old, target))
     return MigratedFile(old, old, [])

@@ -55,6 +55,7 @@ from thinwire.protocol.errors import (
 )
 from thinwire.protocol.headers import ResponseInfo
 from thinwire.protocol.messages import Message
+from thinwire.protocol.sentinels import NOT_GIVEN, NotGiven, Omit, not_given, omit
 from thinwire.protocol.usage import Usage
 
 # At run time these two are base classes, so `isinstance` holds for what is new to us too.
@@ -66,6 +67,7 @@ else:
     from thinwire.protocol.events import Event
 
 __all__ = [
+    "NOT_GIVEN",
     "APIConnectionError",
     "APIError",
     "APIResponseValidationError",
@@ -84,6 +86,8 @@ __all__ = [
     "InternalServerError",
     "Message",
     "NotFoundError",
+    "NotGiven",
+    "Omit",
     "OverloadedError",
     "PaymentRequiredError",
     "PermissionDeniedError",
@@ -95,4 +99,6 @@ __all__ = [
     "ToolUseBlock",
     "UnprocessableEntityError",
     "Usage",
+    "not_given",
+    "omit",
 ]

@@ -1,13 +1,12 @@
 """A message and its parts."""
 
 from collections.abc import Sequence
-from typing import Any, Final, Literal
+from typing import TYPE_CHECKING, Any, Final, Literal
 
 from thinwire.models.prices import LIST_PRICE, Cost, default_prices
 from thinwire.models.waivers import first_model, waived_models
 from thinwire.protocol.api import JSONObject
 from thinwire.protocol.blocks import CallBlock, ContentBlock, TextBlock, ToolUseCaller
-from thinwire.protocol.blocks import ToolUseBlock as ToolUseBlock
 from thinwire.protocol.citations import TextCitation
 from thinwire.protocol.modelling import Beta, Timestamp
 from thinwire.protocol.records import Record, WholeBody, field
@@ -17,6 +16,9 @@ from thinwire.protocol.usage import (
     InputTransformation,
     Usage,
 )
+
+if TYPE_CHECKING:
+    from thinwire.protocol.params.blocks import AssistantMessageParam
 
 # The reply ran out of room or time, so its last block may stop anywhere.
 _CUT_SHORT: Final = frozenset({"max_tokens", "model_context_window_exceeded", "server_timeout"})
@@ -129,7 +131,7 @@ class Message(WholeBody):
         prices = default_prices().marked_up(self.markup)
         return prices.cost(model, usage, estimated=self.stop_reason is None, waived=waived)
 
-    def to_param(self) -> JSONObject:
+    def to_param(self) -> "AssistantMessageParam":
         """This message as a turn of the history.
 
         What the API would refuse is left out: incomplete tool calls, empty text, the thinking and
@@ -140,7 +142,7 @@ class Message(WholeBody):
         if not ((self.get("stop_details") or {}).get("resumption") or {}).get("token"):
             is_cut = self.stop_reason in (None, "refusal", *_CUT_SHORT)
             blocks = _trimmed(_replayable(blocks), is_cut=is_cut)
-        copy = Record.model_copy if self._dialect else Record.to_dict
+        copy: Any = Record.model_copy if self._dialect else Record.to_dict
         return {"role": self.role, "content": list(map(copy, blocks))}
 
 

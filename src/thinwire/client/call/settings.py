@@ -34,6 +34,7 @@ class CommonOptions(TypedDict, total=False):
     observer: StartObserver | None
 
 
+DEFAULT_MAX_RETRIES: Final = 2
 CALL_SETTINGS: Final = CommonOptions.__optional_keys__ - {"base_url", "proxy", "ca_file"}
 """The options that have no part in reaching a platform."""
 
@@ -44,7 +45,7 @@ class Settings:
     def __init__(self, options: Mapping[str, Any], platform: Platform, manner: Manner) -> None:
         self.options, self.platform, self.manner = options, platform, manner
         self.timeout = manner.timeout(options.get("timeout", manner.default_timeout))
-        self.max_retries: int = options.get("max_retries", 2)
+        self.max_retries: int = options.get("max_retries", DEFAULT_MAX_RETRIES)
         self.query = dict(options.get("default_query") or {})
         self.vetting = Vetting(
             options.get("check", "reject"),

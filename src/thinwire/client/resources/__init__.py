@@ -7,6 +7,5 @@ arguments.py   the names and types of what they take
 signatures.py  shows those to `help` and to notebooks
 raw.py         `with_raw_response` and `with_streaming_response`
 paging.py      lists
-parsing.py     structured output
 media.py       blocks from files
 """

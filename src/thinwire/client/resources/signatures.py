@@ -34,7 +34,8 @@ class _Spelt:
     """`inspect` follows `__wrapped__` to here for a signature, and onward for the source."""
 
     def __init__(self, method: Any) -> None:
-        self.__wrapped__ = twin = FunctionType(method.__code__, method.__globals__)
+        twin = FunctionType(method.__code__, method.__globals__, closure=method.__closure__)
+        self.__wrapped__ = twin
         twin.__annotations__, twin.__kwdefaults__ = method.__annotations__, method.__kwdefaults__
 
     @property
@@ -43,9 +44,12 @@ class _Spelt:
 
         from thinwire.protocol.sentinels import omit
 
-        written = signature(self.__wrapped__, eval_str=True)
+        written = signature(self.__wrapped__)
         *parameters, rest = written.parameters.values()
-        (kind,) = get_args(rest.annotation)
+        hint = rest.annotation
+        (kind,) = get_args(
+            eval(hint, self.__wrapped__.__globals__) if isinstance(hint, str) else hint
+        )
         for name, hint in sorted(
             get_type_hints(kind).items(), key=lambda pair: pair[0] not in kind.__required_keys__
         ):

@@ -7,13 +7,13 @@ waits its turn behind the events that came before it, and once raised it is rais
 
 from collections import deque
 from collections.abc import Iterator, Mapping
-from typing import Any, Final
+from typing import Any, Final, cast
 
 import msgspec
 
 from thinwire.client.call.core import Core
-from thinwire.client.call.exchange import Exchange
 from thinwire.client.call.observer import tell
+from thinwire.client.outputs import ParsedMessage, as_parsed, read_output, take_format
 from thinwire.common.errors import AnthropicError
 from thinwire.protocol.accumulator import Accumulator
 from thinwire.protocol.api import JSONObject
@@ -36,19 +36,16 @@ _DRAIN_S: Final = 0.25
 _decode: Final = msgspec.json.Decoder(dict).decode
 
 
-def streamed(core: Core, request: Mapping[str, Any]) -> Exchange:
-    return core.post("/v1/messages", {**request, "stream": True}, "messages")
-
-
-def reader_for(core: Core, request: Mapping[str, Any]) -> "EventReader":
-    return EventReader(streamed(core, request))
+def reader_for(core: Core, request: JSONObject) -> "EventReader":
+    return EventReader(core, request)
 
 
 class EventReader:
     _gives_pings = True
 
-    def __init__(self, exchange: Exchange) -> None:
-        self.exchange = exchange
+    def __init__(self, core: Core, arguments: Mapping[str, Any]) -> None:
+        request, self._output_format = take_format(arguments)
+        self.exchange = core.post("/v1/messages", request | {"stream": True}, "messages")
         self._framer = Framer()
         self._accumulator = Accumulator()
         self._queue: deque[JSONObject] = deque()
@@ -169,11 +166,18 @@ class EventReader:
             if event["type"] == "content_block_delta" and event["delta"]["type"] == "text_delta":
                 yield event["delta"]["text"]
 
-    async def finish(self) -> Message:
+    async def finish(self) -> ParsedMessage[Any]:
         while await self.fill():
             while self._queue:
                 self._accumulate(self._queue.popleft())
-        return self.current()
+        return self._final()
+
+    def _final(self) -> ParsedMessage[Any]:
+        if self._output_format is None:
+            return cast(ParsedMessage[Any], self.current())
+        message = as_parsed(self.current())
+        message.parsed_output = read_output(message, self._output_format)
+        return message
 
     def snapshot(self) -> Message | None:
         if (message := self._accumulator.snapshot()) is not None:
@@ -196,4 +200,7 @@ class EventReader:
         message = self.snapshot() if self.exchange.observer is not None else None
         self.exchange.end(message, None if whole else interruption or self._error)
 
-    __del__ = close  # a stream that is dropped half-read must stop costing money
+    def __del__(self) -> None:
+        """A stream that is dropped half-read must stop costing money."""
+        if hasattr(self, "exchange"):  # a request that the checker refused has none
+            self.close()

@@ -1,22 +1,19 @@
 """What `messages.stream` returns: the sync and async faces of an `EventReader`."""
 
 from collections.abc import AsyncIterator, Iterator
-from typing import TYPE_CHECKING, Any, Generic, Self, cast
+from typing import Any, Generic, Self, cast
 
 from typing_extensions import TypeVar
 
+from thinwire.client.outputs import ParsedMessage
 from thinwire.client.streaming.reader import EventReader
 from thinwire.http.blocking import run_blocking
 from thinwire.protocol.headers import ResponseInfo
 from thinwire.protocol.messages import Message
 
-if TYPE_CHECKING:
-    from thinwire.protocol.events import WireEvent
-    from thinwire.protocol.helper_events import MessageStreamEvent
-
 T = TypeVar("T", default=Any)
 """The `output_format`."""
-E_co = TypeVar("E_co", covariant=True, default="MessageStreamEvent | WireEvent")
+E_co = TypeVar("E_co", covariant=True, default=Any)
 """What iterating gives."""
 
 
@@ -66,7 +63,7 @@ class MessageStream(_Stream[T, E_co]):
         while run_blocking(self._reader.fill()):
             yield from self._reader.take_text()
 
-    def get_final_message(self) -> Message:
+    def get_final_message(self) -> ParsedMessage[T]:
         """Read to the end. Raises unless `message_stop` came."""
         return run_blocking(self._reader.finish())
 
@@ -104,7 +101,7 @@ class AsyncMessageStream(_Stream[T, E_co]):
             for text in self._reader.take_text():
                 yield text
 
-    async def get_final_message(self) -> Message:
+    async def get_final_message(self) -> ParsedMessage[T]:
         """Read to the end. Raises unless `message_stop` came."""
         return await self._reader.finish()
 

@@ -13,7 +13,7 @@ from thinwire.client.tools.tool import Tool, bind
 from thinwire.contract.edits import plain_copy
 from thinwire.http.blocking import run_blocking
 from thinwire.protocol.api import JSONObject
-from thinwire.protocol.messages import ToolUseBlock
+from thinwire.protocol.blocks import ToolUseBlock
 
 Invoke = Callable[[Callable[[], Any]], Awaitable[Any]]
 """Calls a function of the user's, which may be sync or async, and gives its value."""

@@ -6,13 +6,13 @@ far. So `messages` can always be sent again. The results are final before the lo
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator, Mapping
 from functools import partial
-from typing import Any, Final
+from typing import Any, Final, cast
 
 from thinwire.client.call.core import Core, send_message
 from thinwire.client.call.observer import logger
 from thinwire.client.call.options import given
 from thinwire.client.outputs import ParsedMessage, as_parsed, read_output, with_format
-from thinwire.client.streaming.reader import reader_for
+from thinwire.client.streaming.reader import EventReader
 from thinwire.client.tools import calls, context
 from thinwire.client.tools.agenda import Agenda
 from thinwire.client.tools.calls import Invoke, Toolbox, ToolJob
@@ -23,7 +23,8 @@ from thinwire.contract.edits import plain_copy
 from thinwire.http.blocking import run_blocking
 from thinwire.models.catalogue import find_model
 from thinwire.protocol.api import JSONObject
-from thinwire.protocol.messages import Message, ToolUseBlock
+from thinwire.protocol.blocks import ToolUseBlock
+from thinwire.protocol.messages import Message
 
 _GOES_ON: Final = ("pause_turn", "compaction")
 _DISCARDED: Final = ("refusal", "schema_enforcement_failed")
@@ -184,7 +185,7 @@ class _Loop:
             message = await send_message(self._core, request)
             self.cost += message.cost
             return message
-        reader = reader_for(self._core, request)
+        reader = EventReader(self._core, request)
         try:
             while await reader.fill():
                 for text in reader.take_text():
@@ -204,7 +205,7 @@ class _Loop:
         if not (count := context.to_summarise(request, self._progress.prompt_tokens, limit)):
             return False
         reply = await self._send(context.summary_request(request, count), None)
-        if context.has_summary(summary := reply.to_param()):
+        if context.has_summary(summary := dict(reply.to_param())):
             self.messages[:count], self._progress.prompt_tokens = [summary], 0
         else:
             logger().warning("No summary came (%s), so the history stays whole", reply.stop_reason)
@@ -215,7 +216,7 @@ class _Loop:
         """Add the reply to the history, and its calls to the agenda."""
         if reply.stop_reason in _DISCARDED:
             return "refused"
-        turn, progress = reply.to_param(), self._progress
+        turn, progress = cast(JSONObject, reply.to_param()), self._progress
         jobs = [
             ToolJob(block)
             for block in reply.content

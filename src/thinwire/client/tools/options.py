@@ -3,14 +3,16 @@
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, Final, TypedDict
+from typing import Any, Final
+
+from typing_extensions import TypedDict
 
 from thinwire.client.call.options import OPTION_NAMES
 from thinwire.client.tools.tool import Tool
 from thinwire.contract.description import REQUESTS
 from thinwire.contract.wording import listed, near_miss
 from thinwire.protocol.api import JSONObject
-from thinwire.protocol.messages import ToolUseBlock
+from thinwire.protocol.blocks import ToolUseBlock
 
 
 class LoopOptions(TypedDict, total=False):

@@ -11,7 +11,7 @@ from thinwire.contract.schemas.renaming import rename_keys, with_legal_names
 from thinwire.contract.schemas.reshaping import flatten_root
 from thinwire.contract.schemas.validator import validator_for
 from thinwire.protocol.api import JSONObject
-from thinwire.protocol.messages import ToolUseBlock
+from thinwire.protocol.blocks import ToolUseBlock
 
 NeedsApproval = bool | Callable[[ToolUseBlock], bool | Awaitable[bool]]
 

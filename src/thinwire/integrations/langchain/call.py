@@ -87,7 +87,7 @@ class ModelCall:
             )
         self._discarded.append(reply)
         # A call to the wrong tool is left out, since it would need a result.
-        said = [] if reply.stop_reason == "tool_use" else [reply.to_param()]
+        said = [] if reply.stop_reason == "tool_use" else [dict(reply.to_param())]
         self._insert(*said, self._demand())
         return False
 

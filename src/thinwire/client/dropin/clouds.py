@@ -1,13 +1,13 @@
-"""The official SDK's cloud clients. Each is `Client` or `AsyncClient`, with other options."""
+"""The official SDK's cloud clients. Each is `Anthropic` or its twin, with other options."""
 
 from functools import partial
 from typing import Unpack
 
 from thinwire.client import accounts
-from thinwire.client.clients import AsyncClient, BaseClient, Client
+from thinwire.client.dropin.clients import Anthropic, AsyncAnthropic, SdkClient
 
 
-class _OnAws(BaseClient):
+class _OnAws(SdkClient):
     @property
     def aws_region(self) -> str | None:
         return self._core.settings.platform.account.region
@@ -21,11 +21,11 @@ class _Bedrock(_OnAws):
         self._start(dict(options))
 
 
-class AnthropicBedrock(_Bedrock, Client):
+class AnthropicBedrock(_Bedrock, Anthropic):
     """Calls Bedrock's InvokeModel."""
 
 
-class AsyncAnthropicBedrock(_Bedrock, AsyncClient):
+class AsyncAnthropicBedrock(_Bedrock, AsyncAnthropic):
     """Calls Bedrock's InvokeModel from asyncio."""
 
 
@@ -39,11 +39,11 @@ class _BedrockMantle(_OnAws):
         self._start(dict(options))
 
 
-class AnthropicBedrockMantle(_BedrockMantle, Client):
+class AnthropicBedrockMantle(_BedrockMantle, Anthropic):
     """Calls Bedrock's Messages endpoint."""
 
 
-class AsyncAnthropicBedrockMantle(_BedrockMantle, AsyncClient):
+class AsyncAnthropicBedrockMantle(_BedrockMantle, AsyncAnthropic):
     """Calls Bedrock's Messages endpoint from asyncio."""
 
 
@@ -55,15 +55,15 @@ class _AWS(_OnAws):
         self._start(dict(options))
 
 
-class AnthropicAWS(_AWS, Client):
+class AnthropicAWS(_AWS, Anthropic):
     """Calls Claude Platform on AWS."""
 
 
-class AsyncAnthropicAWS(_AWS, AsyncClient):
+class AsyncAnthropicAWS(_AWS, AsyncAnthropic):
     """Calls Claude Platform on AWS from asyncio."""
 
 
-class _Vertex(BaseClient):
+class _Vertex(SdkClient):
     _options_type = accounts.VertexOptions
     _open = staticmethod(accounts.open_vertex)
 
@@ -79,15 +79,15 @@ class _Vertex(BaseClient):
         return self._core.settings.platform.account.project
 
 
-class AnthropicVertex(_Vertex, Client):
+class AnthropicVertex(_Vertex, Anthropic):
     """Calls Vertex."""
 
 
-class AsyncAnthropicVertex(_Vertex, AsyncClient):
+class AsyncAnthropicVertex(_Vertex, AsyncAnthropic):
     """Calls Vertex from asyncio."""
 
 
-class _GoogleCloud(BaseClient):
+class _GoogleCloud(SdkClient):
     _options_type = accounts.GoogleCloudOptions
     _open = staticmethod(accounts.open_google_cloud)
 
@@ -95,15 +95,15 @@ class _GoogleCloud(BaseClient):
         self._start(dict(options))
 
 
-class AnthropicGoogleCloud(_GoogleCloud, Client):
+class AnthropicGoogleCloud(_GoogleCloud, Anthropic):
     """Calls Claude on Google Cloud."""
 
 
-class AsyncAnthropicGoogleCloud(_GoogleCloud, AsyncClient):
+class AsyncAnthropicGoogleCloud(_GoogleCloud, AsyncAnthropic):
     """Calls Claude on Google Cloud from asyncio."""
 
 
-class _Foundry(BaseClient):
+class _Foundry(SdkClient):
     _options_type = accounts.FoundryOptions
     _open = staticmethod(accounts.open_foundry)
 
@@ -111,9 +111,9 @@ class _Foundry(BaseClient):
         self._start(dict(options))
 
 
-class AnthropicFoundry(_Foundry, Client):
+class AnthropicFoundry(_Foundry, Anthropic):
     """Calls Microsoft Foundry."""
 
 
-class AsyncAnthropicFoundry(_Foundry, AsyncClient):
+class AsyncAnthropicFoundry(_Foundry, AsyncAnthropic):
     """Calls Microsoft Foundry from asyncio."""

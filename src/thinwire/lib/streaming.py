@@ -1,0 +1,3 @@
+"""Streams and their events."""
+
+from thinwire.client.dropin.streaming import *  # noqa: F403
