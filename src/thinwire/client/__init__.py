@@ -16,7 +16,6 @@ from typing import TYPE_CHECKING
 from thinwire.client.call.observer import Call, Observer
 from thinwire.client.clients import AsyncClient, Client
 from thinwire.client.outputs import OutputError, ParsedMessage
-from thinwire.client.resources.media import image_block, pdf_block
 from thinwire.client.streaming.streams import AsyncMessageStream, MessageStream
 from thinwire.http.deadlines import Timeout
 
@@ -36,6 +35,7 @@ if TYPE_CHECKING:
         AsyncAnthropicGoogleCloud,
         AsyncAnthropicVertex,
     )
+    from thinwire.client.resources.media import image_block, pdf_block
     from thinwire.client.tools.loop import AsyncToolLoop, ToolLoop
     from thinwire.client.tools.results import ToolError
     from thinwire.client.tools.sessions import mcp_tools
@@ -45,6 +45,7 @@ else:
     _HOMES = {
         **dict.fromkeys(("Anthropic", "AsyncAnthropic"), "dropin.clients"),
         **dict.fromkeys(("ToolLoop", "AsyncToolLoop"), "tools.loop"),
+        **dict.fromkeys(("image_block", "pdf_block"), "resources.media"),
         "StaleStateError": "tools.state",
         "Tool": "tools.tool",
         "ToolError": "tools.results",

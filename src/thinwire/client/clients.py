@@ -1,8 +1,10 @@
 """`Client` and `AsyncClient`. They differ in their transport and their clock."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any, ClassVar, Final, Self, Unpack
+from typing import TYPE_CHECKING, Any, ClassVar, Final, Self, Unpack
 
 from thinwire.client.accounts import ClientOptions, Options, open_first_party
 from thinwire.client.call.core import Core, json_object
@@ -12,9 +14,7 @@ from thinwire.client.call.options import given
 from thinwire.client.call.pacing import Pacer
 from thinwire.client.call.settings import CALL_SETTINGS, Settings
 from thinwire.client.resources.base import Resource
-from thinwire.client.resources.files import AsyncFiles, Files
 from thinwire.client.resources.messages import AsyncMessages, Messages
-from thinwire.client.resources.models import AsyncModels, Models
 from thinwire.client.streaming.streams import AsyncMessageStream, MessageStream
 from thinwire.common import left_out
 from thinwire.http.blocking import AsyncClock, Clock, run_blocking
@@ -24,6 +24,10 @@ from thinwire.http.transport import Transport
 from thinwire.platforms.base import Platform
 from thinwire.protocol.api import JSONObject
 from thinwire.protocol.events import WireEvent
+
+if TYPE_CHECKING:
+    from thinwire.client.resources.files import AsyncFiles, Files
+    from thinwire.client.resources.models import AsyncModels, Models
 
 _KEY_OPTIONS: Final = {"api_key", "auth_token", "auth"}
 
@@ -103,10 +107,14 @@ class Client(BaseClient):
 
     @cached_property
     def models(self) -> Models:
+        from thinwire.client.resources.models import Models
+
         return Models(self._core)
 
     @cached_property
     def files(self) -> Files:
+        from thinwire.client.resources.files import Files
+
         return Files(self._core)
 
     def close(self) -> None:
@@ -136,10 +144,14 @@ class AsyncClient(BaseClient):
 
     @cached_property
     def models(self) -> AsyncModels:
+        from thinwire.client.resources.models import AsyncModels
+
         return AsyncModels(self._core)
 
     @cached_property
     def files(self) -> AsyncFiles:
+        from thinwire.client.resources.files import AsyncFiles
+
         return AsyncFiles(self._core)
 
     async def close(self) -> None:

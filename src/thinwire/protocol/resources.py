@@ -1,19 +1,10 @@
-"""What the endpoints other than `POST /v1/messages` answer."""
+"""What the endpoints for models, batches and files answer."""
 
 from typing import Literal
 
 from thinwire.protocol.messages import Message
 from thinwire.protocol.modelling import Beta, Timestamp
 from thinwire.protocol.records import Record, WholeBody
-
-
-class CountTokensContextManagementResponse(Record):
-    original_input_tokens: int
-
-
-class MessageTokensCount(WholeBody):
-    context_management: Beta[CountTokensContextManagementResponse | None]
-    input_tokens: int
 
 
 class CapabilitySupport(Record):

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from thinwire.protocol.modelling import Beta
-from thinwire.protocol.records import Record
+from thinwire.protocol.records import Record, WholeBody
 
 
 class CacheCreation(Record):
@@ -103,3 +103,12 @@ class InputTransformation(Record):
     path: str
     reason: str
     type: Literal["thinking_dropped", "thinking_mismatch_allowed"]
+
+
+class CountTokensContextManagementResponse(Record):
+    original_input_tokens: int
+
+
+class MessageTokensCount(WholeBody):
+    context_management: Beta[CountTokensContextManagementResponse | None]
+    input_tokens: int

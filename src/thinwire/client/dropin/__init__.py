@@ -2,7 +2,7 @@
 
 clients.py     `Anthropic` and `AsyncAnthropic`
 clouds.py      `AnthropicBedrock` and the other clouds' clients
-resources.py   their methods that differ
+messages.py, files.py   their methods that differ
 manner.py      their timeouts, and the wording of their errors
 errors.py      the classes for error codes
 reader.py      the events of their streams

@@ -1,14 +1,19 @@
 """`Anthropic` and `AsyncAnthropic`: `Client` and `AsyncClient`, in the official SDK's manner."""
 
+from __future__ import annotations
+
 from functools import cached_property
-from typing import Any, Final, Self
+from typing import TYPE_CHECKING, Any, Final, Self
 
 from thinwire.client.clients import AsyncClient, BaseClient, Client
 from thinwire.client.dropin.leaving import LeavesOut
 from thinwire.client.dropin.manner import SdkManner
-from thinwire.client.dropin.resources import AsyncSdkFiles, AsyncSdkMessages, SdkFiles, SdkMessages
+from thinwire.client.dropin.messages import AsyncSdkMessages, SdkMessages
 from thinwire.common import left_out
 from thinwire.http.headers import Headers
+
+if TYPE_CHECKING:
+    from thinwire.client.dropin.files import AsyncSdkFiles, SdkFiles
 
 _SETTABLE: Final = ("api_key", "auth_token", "base_url", "timeout", "max_retries")
 _CACHED: Final = ("beta", "messages", "models", "files")
@@ -75,6 +80,8 @@ class Anthropic(SdkClient, Client):
 
     @cached_property
     def files(self) -> SdkFiles:
+        from thinwire.client.dropin.files import SdkFiles
+
         return SdkFiles(self._core)
 
     def close(self) -> None:
@@ -91,6 +98,8 @@ class AsyncAnthropic(SdkClient, AsyncClient):
 
     @cached_property
     def files(self) -> AsyncSdkFiles:
+        from thinwire.client.dropin.files import AsyncSdkFiles
+
         return AsyncSdkFiles(self._core)
 
     async def close(self) -> None:

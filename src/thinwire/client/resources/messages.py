@@ -1,5 +1,7 @@
 """`client.messages`. Each method takes the API's own fields, and the `CallOptions`."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Generic, Literal, Unpack, cast, overload
@@ -9,7 +11,6 @@ from typing_extensions import TypeVar
 from thinwire.client.call.core import Core, fetch, send_message
 from thinwire.client.outputs import ParsedMessage, read_output, with_format
 from thinwire.client.resources.base import Resource
-from thinwire.client.resources.batches import AsyncBatches, Batches
 from thinwire.client.resources.signatures import arguments, named
 from thinwire.client.resources.twins import blocking
 from thinwire.client.streaming.reader import EventReader
@@ -17,14 +18,15 @@ from thinwire.client.streaming.streams import AsyncMessageStream, MessageStream
 from thinwire.http.blocking import run_blocking
 from thinwire.protocol.events import WireEvent
 from thinwire.protocol.messages import Message
-from thinwire.protocol.resources import MessageTokensCount
 from thinwire.protocol.sentinels import Omit
+from thinwire.protocol.usage import MessageTokensCount
 
 if TYPE_CHECKING:
     from collections.abc import Awaitable
     from contextlib import AbstractAsyncContextManager as AsyncContext
     from contextlib import AbstractContextManager as Context
 
+    from thinwire.client.resources.batches import AsyncBatches, Batches
     from thinwire.client.resources.raw import APIResponse, AsyncAPIResponse
     from thinwire.client.tools.loop import AsyncToolLoop, ToolLoop
 
@@ -54,6 +56,8 @@ class AsyncMessages(Resource, Generic[S]):
 
     @cached_property
     def batches(self) -> AsyncBatches:
+        from thinwire.client.resources.batches import AsyncBatches
+
         return AsyncBatches(self._core)
 
     @overload
@@ -61,18 +65,18 @@ class AsyncMessages(Resource, Generic[S]):
         self,
         *,
         stream: Literal[False] | Omit = ...,
-        **request: "Unpack[arguments.MessageArguments]",
+        **request: Unpack[arguments.MessageArguments],
     ) -> Message: ...
     @overload
     async def create(
-        self, *, stream: Literal[True], **request: "Unpack[arguments.MessageArguments]"
+        self, *, stream: Literal[True], **request: Unpack[arguments.MessageArguments]
     ) -> S: ...
     @overload
     async def create(
-        self, *, stream: bool, **request: "Unpack[arguments.MessageArguments]"
+        self, *, stream: bool, **request: Unpack[arguments.MessageArguments]
     ) -> Message | S: ...
     @named
-    async def create(self, **request: "Unpack[arguments.CreateArguments]") -> Message | S:
+    async def create(self, **request: Unpack[arguments.CreateArguments]) -> Message | S:
         """Send a request. With `stream=True`, give its stream, already open."""
         if request.get("stream"):
             return cast(S, await self._raw_stream(request).__aenter__())
@@ -83,7 +87,7 @@ class AsyncMessages(Resource, Generic[S]):
         self,
         *,
         output_format: type[T] | Omit | None = None,
-        **request: "Unpack[arguments.MessageArguments]",
+        **request: Unpack[arguments.MessageArguments],
     ) -> AsyncMessageStream[T, WireEvent]:
         """A streamed reply, for `async with`. The request is checked now, and sent on entry."""
         return AsyncMessageStream(
@@ -92,7 +96,7 @@ class AsyncMessages(Resource, Generic[S]):
 
     @named
     async def count_tokens(
-        self, /, **request: "Unpack[arguments.CountArguments]"
+        self, /, **request: Unpack[arguments.CountArguments]
     ) -> MessageTokensCount:
         """The request's input tokens. It is free, and takes no `max_tokens`."""
         exchange = self._core.post("/v1/messages/count_tokens", request, "count_tokens")
@@ -100,13 +104,13 @@ class AsyncMessages(Resource, Generic[S]):
 
     @named
     async def parse(
-        self, *, output_format: type[T], **request: "Unpack[arguments.MessageArguments]"
+        self, *, output_format: type[T], **request: Unpack[arguments.MessageArguments]
     ) -> ParsedMessage[T]:
         """Ask for a dataclass, a msgspec struct or a Pydantic model: see `parsed_output`."""
         return await _parse(self._core, output_format, request)
 
     @named
-    def tool_loop(self, **options: "Unpack[arguments.LoopArguments]") -> "AsyncToolLoop":
+    def tool_loop(self, **options: Unpack[arguments.LoopArguments]) -> AsyncToolLoop:
         """A conversation in which tools are called until the model is done. `run` starts it."""
         from thinwire.client.tools.loop import AsyncToolLoop
 
@@ -125,6 +129,8 @@ class Messages(Resource, Generic[S]):
 
     @cached_property
     def batches(self) -> Batches:
+        from thinwire.client.resources.batches import Batches
+
         return Batches(self._core)
 
     @overload
@@ -132,18 +138,18 @@ class Messages(Resource, Generic[S]):
         self,
         *,
         stream: Literal[False] | Omit = ...,
-        **request: "Unpack[arguments.MessageArguments]",
+        **request: Unpack[arguments.MessageArguments],
     ) -> Message: ...
     @overload
     def create(
-        self, *, stream: Literal[True], **request: "Unpack[arguments.MessageArguments]"
+        self, *, stream: Literal[True], **request: Unpack[arguments.MessageArguments]
     ) -> S: ...
     @overload
     def create(
-        self, *, stream: bool, **request: "Unpack[arguments.MessageArguments]"
+        self, *, stream: bool, **request: Unpack[arguments.MessageArguments]
     ) -> Message | S: ...
     @named
-    def create(self, **request: "Unpack[arguments.CreateArguments]") -> Message | S:
+    def create(self, **request: Unpack[arguments.CreateArguments]) -> Message | S:
         """Send a request. With `stream=True`, give its stream, already open."""
         if request.get("stream"):
             return cast(S, self._raw_stream(request).__enter__())
@@ -154,7 +160,7 @@ class Messages(Resource, Generic[S]):
         self,
         *,
         output_format: type[T] | Omit | None = None,
-        **request: "Unpack[arguments.MessageArguments]",
+        **request: Unpack[arguments.MessageArguments],
     ) -> MessageStream[T, WireEvent]:
         """A streamed reply, for `with`. The request is checked now, and sent on entry."""
         return MessageStream(EventReader(self._core, {**request, "output_format": output_format}))
@@ -163,13 +169,13 @@ class Messages(Resource, Generic[S]):
 
     @named
     def parse(
-        self, *, output_format: type[T], **request: "Unpack[arguments.MessageArguments]"
+        self, *, output_format: type[T], **request: Unpack[arguments.MessageArguments]
     ) -> ParsedMessage[T]:
         """Ask for a dataclass, a msgspec struct or a Pydantic model: see `parsed_output`."""
         return run_blocking(_parse(self._core, output_format, request))
 
     @named
-    def tool_loop(self, **options: "Unpack[arguments.LoopArguments]") -> "ToolLoop":
+    def tool_loop(self, **options: Unpack[arguments.LoopArguments]) -> ToolLoop:
         """A conversation in which tools are called until the model is done. `run` starts it."""
         from thinwire.client.tools.loop import ToolLoop
 

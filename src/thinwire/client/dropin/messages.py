@@ -1,26 +1,25 @@
-"""The methods of `Anthropic` that differ from those of `Client`."""
+"""The `messages` of `Anthropic`, where they differ from those of `Client`."""
+
+from __future__ import annotations
 
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Literal, Unpack, overload
 
 from typing_extensions import TypeVar
 
-from thinwire.client.call.options import CallOptions
 from thinwire.client.dropin.leaving import LeavesOut
 from thinwire.client.dropin.output import parse
 from thinwire.client.dropin.reader import HelperReader, RawReader
 from thinwire.client.dropin.streaming import AsyncStream, Stream
 from thinwire.client.outputs import ParsedMessage, take_format
-from thinwire.client.resources.files import AsyncFiles, Download, Files
 from thinwire.client.resources.messages import AsyncMessages, Messages
-from thinwire.client.resources.raw import APIResponse, AsyncAPIResponse
 from thinwire.client.resources.signatures import arguments, named
 from thinwire.client.streaming.streams import AsyncMessageStream, MessageStream
 from thinwire.http.blocking import run_blocking
 from thinwire.protocol.events import RawMessageStreamEvent
 from thinwire.protocol.helper_events import MessageStreamEvent
-from thinwire.protocol.resources import MessageTokensCount
 from thinwire.protocol.sentinels import Omit
+from thinwire.protocol.usage import MessageTokensCount
 
 if TYPE_CHECKING:
     from thinwire.client.dropin.runner import BetaAsyncToolRunner, BetaToolRunner
@@ -37,7 +36,7 @@ class SdkMessages(LeavesOut, Messages[Stream[RawMessageStreamEvent]]):
         self,
         *,
         output_format: type[T] | Omit | None = None,
-        **request: "Unpack[arguments.MessageArguments]",
+        **request: Unpack[arguments.MessageArguments],
     ) -> MessageStream[T, MessageStreamEvent]:
         """A streamed reply, for `with`. Each delta is followed by an event such as `text`."""
         return MessageStream(HelperReader(self._core, {**request, "output_format": output_format}))
@@ -47,7 +46,7 @@ class SdkMessages(LeavesOut, Messages[Stream[RawMessageStreamEvent]]):
         self,
         *,
         output_format: type[T] | Omit | None = None,
-        **request: "Unpack[arguments.MessageArguments]",
+        **request: Unpack[arguments.MessageArguments],
     ) -> ParsedMessage[T]:
         """Ask for a Pydantic model, a dataclass or a msgspec struct: see `parsed_output`."""
         return run_blocking(parse(self._core, {**request, "output_format": output_format}))
@@ -58,7 +57,7 @@ class SdkMessages(LeavesOut, Messages[Stream[RawMessageStreamEvent]]):
         /,
         *,
         output_format: type | Omit | None = None,
-        **request: "Unpack[arguments.CountArguments]",
+        **request: Unpack[arguments.CountArguments],
     ) -> MessageTokensCount:
         """The request's input tokens. It is free, and takes no `max_tokens`."""
         return super().count_tokens(**take_format({**request, "output_format": output_format})[0])
@@ -69,45 +68,38 @@ class SdkMessages(LeavesOut, Messages[Stream[RawMessageStreamEvent]]):
         *,
         stream: Literal[False] | Omit = ...,
         output_format: type[T] | None = None,
-        **request: "Unpack[arguments.RunnerArguments]",
-    ) -> "BetaToolRunner[T]": ...
+        **request: Unpack[arguments.RunnerArguments],
+    ) -> BetaToolRunner[T]: ...
     @overload
     def tool_runner(
         self,
         *,
         stream: Literal[True],
         output_format: type[T] | None = None,
-        **request: "Unpack[arguments.RunnerArguments]",
-    ) -> "BetaToolRunner[T, MessageStream[T, MessageStreamEvent]]": ...
+        **request: Unpack[arguments.RunnerArguments],
+    ) -> BetaToolRunner[T, MessageStream[T, MessageStreamEvent]]: ...
     @overload
     def tool_runner(
         self,
         *,
         stream: bool,
         output_format: type[T] | None = None,
-        **request: "Unpack[arguments.RunnerArguments]",
-    ) -> "BetaToolRunner[T, Any]": ...
+        **request: Unpack[arguments.RunnerArguments],
+    ) -> BetaToolRunner[T, Any]: ...
     @named
     def tool_runner(
         self,
         *,
         stream: bool | Omit = False,
         output_format: Any = None,
-        **request: "Unpack[arguments.RunnerArguments]",
-    ) -> "BetaToolRunner[Any, Any]":
+        **request: Unpack[arguments.RunnerArguments],
+    ) -> BetaToolRunner[Any, Any]:
         """Calls the model and its tools in turn. Iterate its replies, or call `until_done`."""
         from thinwire.client.dropin.runner import BetaToolRunner
 
         return BetaToolRunner(
             self._core, {**request, "stream": stream, "output_format": output_format}
         )
-
-
-class SdkFiles(Files):
-    @named
-    def download(self, file_id: str, **options: Unpack[CallOptions]) -> APIResponse[Download]:  # type: ignore[override]
-        """The API gives back only files that a tool made."""
-        return APIResponse(super().download(file_id, **options))
 
 
 class AsyncSdkMessages(LeavesOut, AsyncMessages[AsyncStream[RawMessageStreamEvent]]):
@@ -119,7 +111,7 @@ class AsyncSdkMessages(LeavesOut, AsyncMessages[AsyncStream[RawMessageStreamEven
         self,
         *,
         output_format: type[T] | Omit | None = None,
-        **request: "Unpack[arguments.MessageArguments]",
+        **request: Unpack[arguments.MessageArguments],
     ) -> AsyncMessageStream[T, MessageStreamEvent]:
         """A streamed reply, for `async with`. Each delta is followed by an event such as `text`."""
         return AsyncMessageStream(
@@ -131,7 +123,7 @@ class AsyncSdkMessages(LeavesOut, AsyncMessages[AsyncStream[RawMessageStreamEven
         self,
         *,
         output_format: type[T] | Omit | None = None,
-        **request: "Unpack[arguments.MessageArguments]",
+        **request: Unpack[arguments.MessageArguments],
     ) -> ParsedMessage[T]:
         """Ask for a Pydantic model, a dataclass or a msgspec struct: see `parsed_output`."""
         return await parse(self._core, {**request, "output_format": output_format})
@@ -142,7 +134,7 @@ class AsyncSdkMessages(LeavesOut, AsyncMessages[AsyncStream[RawMessageStreamEven
         /,
         *,
         output_format: type | Omit | None = None,
-        **request: "Unpack[arguments.CountArguments]",
+        **request: Unpack[arguments.CountArguments],
     ) -> MessageTokensCount:
         """The request's input tokens. It is free, and takes no `max_tokens`."""
         return await super().count_tokens(
@@ -155,44 +147,35 @@ class AsyncSdkMessages(LeavesOut, AsyncMessages[AsyncStream[RawMessageStreamEven
         *,
         stream: Literal[False] | Omit = ...,
         output_format: type[T] | None = None,
-        **request: "Unpack[arguments.RunnerArguments]",
-    ) -> "BetaAsyncToolRunner[T]": ...
+        **request: Unpack[arguments.RunnerArguments],
+    ) -> BetaAsyncToolRunner[T]: ...
     @overload
     def tool_runner(
         self,
         *,
         stream: Literal[True],
         output_format: type[T] | None = None,
-        **request: "Unpack[arguments.RunnerArguments]",
-    ) -> "BetaAsyncToolRunner[T, AsyncMessageStream[T, MessageStreamEvent]]": ...
+        **request: Unpack[arguments.RunnerArguments],
+    ) -> BetaAsyncToolRunner[T, AsyncMessageStream[T, MessageStreamEvent]]: ...
     @overload
     def tool_runner(
         self,
         *,
         stream: bool,
         output_format: type[T] | None = None,
-        **request: "Unpack[arguments.RunnerArguments]",
-    ) -> "BetaAsyncToolRunner[T, Any]": ...
+        **request: Unpack[arguments.RunnerArguments],
+    ) -> BetaAsyncToolRunner[T, Any]: ...
     @named
     def tool_runner(
         self,
         *,
         stream: bool | Omit = False,
         output_format: Any = None,
-        **request: "Unpack[arguments.RunnerArguments]",
-    ) -> "BetaAsyncToolRunner[Any, Any]":
+        **request: Unpack[arguments.RunnerArguments],
+    ) -> BetaAsyncToolRunner[Any, Any]:
         """Calls the model and its tools in turn. Iterate its replies, or call `until_done`."""
         from thinwire.client.dropin.runner import BetaAsyncToolRunner
 
         return BetaAsyncToolRunner(
             self._core, {**request, "stream": stream, "output_format": output_format}
         )
-
-
-class AsyncSdkFiles(AsyncFiles):
-    @named
-    async def download(  # type: ignore[override]
-        self, file_id: str, **options: Unpack[CallOptions]
-    ) -> AsyncAPIResponse[Download]:
-        """The API gives back only files that a tool made."""
-        return AsyncAPIResponse(await super().download(file_id, **options))
