@@ -39,7 +39,7 @@ test: install
 test-lowest: .venv-lowest/installed
 	.venv-lowest/bin/python scripts/use_every_extra.py
 	.venv-lowest/bin/pytest --numprocesses 3 --dist worksteal -o addopts='-ra --import-mode=importlib' \
-		$(addprefix --ignore tests/,soak deploy ledger/test_mixed_releases.py) \
+		$(addprefix --ignore tests/,soak deploy types/test_checkers.py ledger/test_mixed_releases.py) \
 		$(addprefix --ignore tests/integrations/langchain/,test_standard.py test_agents.py) \
 		-k 'not recorded' -m 'not newer_dependency'
 

@@ -10,6 +10,7 @@ from typing import Final
 KEEP_THE_SDK: Final = "keep the official SDK for this part"
 NO_SUCH_TYPE: Final = "annotate it as a `dict`, or import it from the SDK under `TYPE_CHECKING`"
 NO_SUCH_TOOL: Final = "subclass `BetaBuiltinFunctionTool`, or " + KEEP_THE_SDK
+NO_SUCH_MCP_HELPER: Final = "use `async_mcp_tool` or `thinwire.mcp_tools`, or " + KEEP_THE_SDK
 _HTTP: Final = "pass `proxy`, `ca_file` or `timeout`, and in tests use `thinwire_simulator`"
 _HOOKS: Final = "pass `observer` to watch calls, or `default_headers` to add to them"
 _LOGIN: Final = "pass `api_key` or `auth_token`, or set the variables for federation"
