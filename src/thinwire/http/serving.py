@@ -60,16 +60,28 @@ def server_config(app: Any, **settings: Any) -> uvicorn.Config:
 def serve_in_thread(app: ASGIApp, host: str = "127.0.0.1", port: int = 0) -> Iterator[str]:
     """Serve `app` until the block ends, and give its base URL."""
     with listen(host, port) as listener:
-        url = url_of(listener)
         server = uvicorn.Server(server_config(app))
-        thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
-        thread.start()
-        while not server.started:
-            if not thread.is_alive():
-                raise ListenError(f"The server on {url} failed to start.")
-            time.sleep(0.002)
+        thread = _start(server, listener)
         try:
-            yield url
+            yield url_of(listener)
         finally:
             server.should_exit = True
             thread.join()
+
+
+def serve_for_good(app: ASGIApp) -> str:
+    """Serve `app` on loopback until the process ends, and give its base URL."""
+    listener = listen("127.0.0.1", 0)
+    _start(uvicorn.Server(server_config(app, lifespan="off")), listener)
+    return url_of(listener)
+
+
+def _start(server: uvicorn.Server, listener: socket.socket) -> threading.Thread:
+    url = url_of(listener)
+    thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
+    thread.start()
+    while not server.started:
+        if not thread.is_alive():
+            raise ListenError(f"The server on {url} failed to start.")
+        time.sleep(0.002)
+    return thread

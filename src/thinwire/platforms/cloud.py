@@ -70,10 +70,8 @@ class Cloud(Platform):
 
     async def send(self, transport: Transport, request: Request, deadlines: Deadlines) -> Response:
         path, _, query = request.target.partition("?")
-        if path.startswith("/v1/models") and not self.hosting.has_model_list:
-            return self._answer_from_catalogue(unquote(path[len("/v1/models/") :]), query)
-        if feature := self.hosting.lacked_at(path):
-            return _refusal(404, f"{self.hosting.title} does not have {feature}.")
+        if answer := self.own_answer(path, query):
+            return answer
         if path not in (MESSAGES, COUNTING):
             return await self._forward(transport, request, deadlines)
         try:
@@ -91,6 +89,14 @@ class Cloud(Platform):
         version = self.hosting.version_for(model, headers.get("anthropic-version", OLDEST_VERSION))
         call = Invocation(path, query, headers, envelope, model, model_id, version)
         return await self._invoke(transport, call, deadlines)
+
+    def own_answer(self, path: str, query: str) -> Response | None:
+        """What we answer in its place, on a route that it lacks."""
+        if path.startswith("/v1/models") and not self.hosting.has_model_list:
+            return self._answer_from_catalogue(unquote(path[len("/v1/models/") :]), query)
+        if feature := self.hosting.lacked_at(path):
+            return _refusal(404, f"{self.hosting.title} does not have {feature}.")
+        return None
 
     def models(self) -> list[JSONObject]:
         """Those of the catalogue that it has, and those that `model_ids` adds."""

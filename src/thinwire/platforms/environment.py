@@ -20,6 +20,12 @@ def api_key() -> str:
     return first_of("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN") or ""
 
 
+def custom_headers() -> dict[str, str]:
+    lines = os.environ.get("ANTHROPIC_CUSTOM_HEADERS", "").splitlines()
+    pairs = (line.split(":", 1) for line in lines if ":" in line)
+    return {name.strip(): value.strip() for name, value in pairs}
+
+
 def default_headers(
     platform: Platform, version: str, changes: HeaderChanges | None = None
 ) -> dict[str, str]:
@@ -32,7 +38,4 @@ def default_headers(
         "anthropic-version": version,
         **platform.headers,
     }
-    lines = os.environ.get("ANTHROPIC_CUSTOM_HEADERS", "").splitlines()
-    pairs = (line.split(":", 1) for line in lines if ":" in line)
-    custom = {name.strip(): value.strip() for name, value in pairs}
-    return with_headers({}, {**ours, **custom, **(changes or {})})
+    return with_headers({}, {**ours, **custom_headers(), **(changes or {})})

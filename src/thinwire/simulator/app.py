@@ -25,7 +25,10 @@ from thinwire.simulator.fronts import FRONTS
 from thinwire.simulator.fronts.base import Handler, Served
 from thinwire.simulator.messages import MessagesAPI
 from thinwire.simulator.models import ModelsAPI
-from thinwire.simulator.script import Reply, Step, as_reply, reply_from_json
+from thinwire.simulator.prompter import Prompter
+from thinwire.simulator.rates import OverLimit
+from thinwire.simulator.script import Step, reply_from_json
+from thinwire.simulator.verdict import failing_on
 
 MAX_KEPT_REQUESTS: Final = 1000
 MAX_KEPT_BYTES: Final = 32 * 1024 * 1024
@@ -50,6 +53,7 @@ class Simulator:
         api_keys: The keys or tokens to accept. By default any that is not empty will do.
         aws_keys: The secret of each AWS access key. By default every key's is `"simulated"`.
         respond: Gives the step for a request when the script is empty, or `None` for the usual.
+        strict: Whether it is a fault that the script runs out, or is not used up. See `faults`.
         pace_s: The wait before each delta of a stream.
         batch_s: How long a batch takes, by `clock`.
         clock: Seconds since the epoch, for the cache, rate limits, batches, files and retirement.
@@ -65,6 +69,7 @@ class Simulator:
         api_keys: Collection[str] | None = None,
         aws_keys: Mapping[str, str] | None = None,
         respond: Callable[[JSONObject], Step | None] | None = None,
+        strict: bool = False,
         pace_s: float = 0,
         requests_per_minute: int | None = None,
         input_tokens_per_minute: int | None = None,
@@ -75,10 +80,10 @@ class Simulator:
         hosting = find_hosting(platform)
         keys = {api_keys} if isinstance(api_keys, str) else api_keys
         self._front = FRONTS[platform](hosting, keys, aws_keys)
-        self._respond = respond
+        self.platform = platform
+        self._prompter = Prompter(respond, is_strict=strict)
         self._clock = clock
         self._skipped_s = 0.0
-        self._script: deque[Reply] = deque()
         self._kept: deque[Received] = deque()
         self._kept_bytes = 0
 
@@ -89,7 +94,7 @@ class Simulator:
         }
         models, files = ModelsAPI(self._now_s), FilesAPI(self._now_s)
         messages = MessagesAPI(
-            models, files, self._now_s, self._next_reply, limits, pace_s, platform
+            models, files, self._now_s, self._prompter.take, limits, pace_s, platform
         )
         batches = BatchesAPI(messages, self._now_s, batch_s)
         first_party: list[Served] = [
@@ -123,13 +128,17 @@ class Simulator:
 
     @contextmanager
     def serve(self, host: str = "127.0.0.1", port: int = 0) -> Iterator[Self]:
-        """Serve from a thread, at `url`, until the block ends."""
-        with serve_in_thread(self, host, port) as self.url:
+        """Serve from a thread, at `url`, until the block ends. Then raise any `faults`."""
+        with failing_on(self.faults), serve_in_thread(self, host, port) as self.url:
             yield self
 
     def script(self, *steps: Step) -> None:
         """Queue an answer for each valid Messages request. Text is a reply; a number, an error."""
-        self._script.extend([as_reply(step) for step in steps])
+        self._prompter.queue(steps)
+
+    def faults(self) -> list[str]:
+        """If it is `strict`: each request that came after the script, and each unused step."""
+        return self._prompter.faults()
 
     def advance(self, seconds: float) -> None:
         """Move the simulator's clock forward, without waiting."""
@@ -143,12 +152,6 @@ class Simulator:
     def _now_s(self) -> float:
         return self._clock() + self._skipped_s
 
-    def _next_reply(self, request: JSONObject) -> Reply:
-        if self._script:
-            return self._script.popleft()
-        step = self._respond(request) if self._respond else None
-        return Reply() if step is None else as_reply(step)
-
     def _script_over_http(self, call: Received) -> Response:
         match json_object(call):
             case {"steps": list(steps)}:
@@ -156,7 +159,7 @@ class Simulator:
                     self.script(*map(reply_from_json, steps))
                 except ValueError as error:
                     raise Rejection(400, f"steps: {error}") from None
-                return json_response({"queued": len(self._script)})
+                return json_response({"queued": len(self._prompter.waiting)})
         raise Rejection(400, "steps: Input should be a valid list")
 
     def _endpoint(self, handler: Handler) -> Callable[[Request], Awaitable[Response]]:
@@ -170,6 +173,8 @@ class Simulator:
                 front.authenticate(call, target.decode("latin-1"))
                 response = handler(call, **request.path_params)
             except Rejection as refusal:
+                if isinstance(refusal, OverLimit):
+                    self._prompter.put_back()
                 response = front.refusal(refusal, call)
             except BadQuery as error:
                 response = front.refusal(Rejection(400, str(error)), call)

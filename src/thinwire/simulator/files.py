@@ -32,19 +32,19 @@ class FilesAPI:
         self._files: dict[str, tuple[JSONObject, float | None]] = {}  # with its time of expiry
 
     def upload(self, call: Received) -> Response:
-        form = _read_form(call)
+        form = read_form(call.headers.get("content-type", ""), call.body)
         if "file" not in form:
             raise Rejection(400, "file: Field required")
         now_s, expires_s = self._clock(), None
         if "expires_in_seconds" in form:
-            lifetime = _content(form["expires_in_seconds"]).decode(errors="replace")
+            lifetime = content_of(form["expires_in_seconds"]).decode(errors="replace")
             expires_s = now_s + whole_number("expires_in_seconds", lifetime, *_LIFETIME_RANGE_S)
         mime_type = form["file"].get_content_type()
         unnamed = "unnamed" + (mimetypes.guess_extension(mime_type) or "")
         file: JSONObject = {
             "type": "file",
             "id": new_id("file"),
-            "size_bytes": len(_content(form["file"])),
+            "size_bytes": len(content_of(form["file"])),
             "created_at": timestamp(now_s),
             "expires_at": timestamp(expires_s) if expires_s else None,
             "filename": PurePosixPath(form["file"].get_filename("")).name or unnamed,
@@ -104,11 +104,11 @@ class FilesAPI:
         return self._files[file_id]
 
 
-def _read_form(call: Received) -> dict[object, Message]:
-    head = f"content-type: {call.headers.get('content-type')}\r\n\r\n".encode()
-    parts = message_from_bytes(head + call.body, policy=HTTP).walk()
+def read_form(content_type: str, body: bytes) -> dict[object, Message]:
+    head = f"content-type: {content_type}\r\n\r\n".encode()
+    parts = message_from_bytes(head + body, policy=HTTP).walk()
     return {part.get_param("name", header="content-disposition"): part for part in parts}
 
 
-def _content(part: Message) -> bytes:
+def content_of(part: Message) -> bytes:
     return cast(bytes | None, part.get_payload(decode=True)) or b""

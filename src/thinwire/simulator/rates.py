@@ -11,6 +11,10 @@ _UNLIMITED: Final = 1_000_000_000
 """What the headers report for a limit that is not set."""
 
 
+class OverLimit(Rejection):
+    """A 429 from the simulator's own limits, and not from its script."""
+
+
 @dataclass(slots=True)
 class _Bucket:
     per_minute: int | None
@@ -46,7 +50,7 @@ class RateLimiter:
         wait_s, name = max((b.wait_s(needed[name]), name) for name, b in self._buckets.items())
         if wait_s > 0:
             limit = f"{self._buckets[name].limit:,} {name.replace('-', ' ')} per minute"
-            raise Rejection(
+            raise OverLimit(
                 429,
                 f"This request would exceed your organization's rate limit of {limit} "
                 f"(org: simulated, model: {self._model}).",

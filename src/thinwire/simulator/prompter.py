@@ -1,0 +1,59 @@
+"""Hands out the steps of a script, and notes where a strict one was not followed."""
+
+from collections import deque
+from collections.abc import Callable, Iterable
+from typing import Final
+
+from thinwire.common.wording import counted
+from thinwire.protocol.api import JSONObject
+from thinwire.simulator.endpoints import Rejection
+from thinwire.simulator.script import Reply, Step, as_reply
+
+_MOST_QUOTED: Final = 120
+
+
+class Prompter:
+    def __init__(
+        self, respond: Callable[[JSONObject], Step | None] | None, *, is_strict: bool
+    ) -> None:
+        self._respond, self._is_strict = respond, is_strict
+        self.waiting: deque[Step] = deque()
+        self._last: Step | None = None
+        self._used = 0
+        self._overruns: list[str] = []
+
+    def queue(self, steps: Iterable[Step]) -> None:
+        self.waiting.extend([step for step in steps if as_reply(step)])  # a bad one raises now
+
+    def take(self, request: JSONObject) -> Reply:
+        self._last = step = self.waiting.popleft() if self.waiting else None
+        if step is not None:
+            self._used += 1
+        elif self._respond:
+            step = self._respond(request)
+        if step is None and self._is_strict:
+            last = request["messages"][-1].get("content") if request["messages"] else None
+            self._overruns.append(
+                f"The strict script ran out after {counted(self._used, 'step')}. Add one for the "
+                f"request to {request['model']} that ends with {_quoted(last)}."
+            )
+            raise Rejection(400, self._overruns[-1])
+        return Reply() if step is None else as_reply(step)
+
+    def put_back(self) -> None:
+        """The latest request was turned away after all, so its step is for the next."""
+        if self._last is not None:
+            self.waiting.appendleft(self._last)
+            self._used -= 1
+
+    def faults(self) -> list[str]:
+        unused = [
+            f"Step {number} of the strict script was never used: {_quoted(step)}."
+            for number, step in enumerate(self.waiting.copy(), self._used + 1)
+        ]
+        return self._overruns + unused if self._is_strict else []
+
+
+def _quoted(value: object) -> str:
+    text = repr(value)
+    return text if len(text) <= _MOST_QUOTED else f"{text[:_MOST_QUOTED]}..."

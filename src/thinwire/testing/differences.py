@@ -1,0 +1,72 @@
+"""Where a request differs from a recorded one. `[redacted]` in a recording stands for any text."""
+
+import json
+import re
+from collections.abc import Iterator
+from itertools import takewhile, zip_longest
+from typing import Any, Final, NamedTuple
+
+from thinwire.testing.scrubbing import REDACTED
+
+_ABSENT: Final = object()
+_MOST_SHOWN: Final = 5
+_CONTEXT: Final = 30
+_WIDTH: Final = 100
+
+
+class Disagreement(NamedTuple):
+    place: str
+    recorded: Any
+    sent: Any
+
+    def texts(self) -> tuple[str, str]:
+        """Both sides as JSON, from a little before the first character that differs."""
+        old, new = (
+            "(nothing)" if value is _ABSENT else json.dumps(value, ensure_ascii=False)
+            for value in (self.recorded, self.sent)
+        )
+        start = _alike(old, new) - _CONTEXT
+        return (f"...{old[start:]}", f"...{new[start:]}") if start > 0 else (old, new)
+
+    def size(self) -> int:
+        """How many characters lie between what the sides begin with and what they end with."""
+        old, new = self.texts()
+        ends = _alike(old, new) + _alike(old[::-1], new[::-1])
+        return max(len(old), len(new)) - min(ends, len(old), len(new))
+
+
+def _alike(old: str, new: str) -> int:
+    """The length of the beginning that they share."""
+    return sum(1 for _ in takewhile(bool, map(str.__eq__, old, new)))
+
+
+def differences(recorded: Any, sent: Any, place: str = "") -> Iterator[Disagreement]:
+    if recorded in (sent, REDACTED):
+        return
+    if isinstance(recorded, dict) and isinstance(sent, dict):
+        for key in recorded | sent:
+            old, new = recorded.get(key, _ABSENT), sent.get(key, _ABSENT)
+            yield from differences(old, new, f"{place}.{key}")
+    elif isinstance(recorded, list) and isinstance(sent, list):
+        for index, (old, new) in enumerate(zip_longest(recorded, sent, fillvalue=_ABSENT)):
+            yield from differences(old, new, f"{place}.{index}")
+    elif not _fills_in(recorded, sent):
+        yield Disagreement(place.lstrip("."), recorded, sent)
+
+
+def _fills_in(recorded: Any, sent: Any) -> bool:
+    if not (isinstance(recorded, str) and isinstance(sent, str) and REDACTED in recorded):
+        return False
+    first, *between, last = map(re.escape, recorded.split(REDACTED))
+    pattern = first + "".join(f"(?>.*?{part})" for part in between) + f".*{last}"
+    return bool(re.fullmatch(pattern, sent, re.DOTALL))
+
+
+def as_diff(found: list[Disagreement]) -> str:
+    lines = []
+    for each in found[:_MOST_SHOWN]:
+        old, new = (text[:_WIDTH] + "..." * (len(text) > _WIDTH) for text in each.texts())
+        lines += [f"  at {each.place}", f"    - recorded {old}", f"    + sent     {new}"]
+    if len(found) > _MOST_SHOWN:
+        lines.append(f"  and at {len(found) - _MOST_SHOWN} more")
+    return "\n".join(lines)
