@@ -14,15 +14,16 @@ from thinwire.simulator import Cut, Reply, Stall
 
 
 @pytest.mark.parametrize(
-    ("limit", "tokens"),
-    [("input_tokens_per_minute", 9), ("output_tokens_per_minute", 13), ("requests_per_minute", 1)],
+    ("bucket", "limit"), [("requests", 3000), ("input-tokens", 30_000), ("output-tokens", 15_000)]
 )
-def test_the_headers_keep_a_job_under_each_limit(job, simulate, monkeypatch, limit, tokens):
-    """A minute passes in a quarter of a second, and the job is for two minutes."""
-    monkeypatch.setattr("thinwire.bulk.lane._BUCKET_PERIOD_S", 0.25)
-    simulator = simulate(clock=lambda: time.monotonic() * 240, **{limit: 50 * tokens})
-    assert job.run(simulator, rows(100), concurrency=1).retries == 0
-    job.assert_answered(100)
+def test_an_empty_bucket_slows_a_job_before_any_429(job, upstream, bucket, limit):
+    """Each refills by one of these replies in 20 ms."""
+    name = f"anthropic-ratelimit-{bucket}"
+    headers = {f"{name}-limit": limit, f"{name}-remaining": 0}
+    upstream.default = lambda _: json_reply(wire.message(), headers=headers)
+    began_s = time.monotonic()
+    assert job.run(upstream, rows(11), concurrency=1).succeeded == 11
+    assert time.monotonic() - began_s >= 0.2
 
 
 def test_429s_with_no_headers_lose_nothing(job, upstream):
@@ -108,6 +109,15 @@ def test_an_error_that_hits_every_row_stops_the_job(job, simulate, step):
         job.run(simulator, rows(200), concurrency=2)
     assert caught.value.status_code == step.fault.status
     job.assert_answered(2)
+
+
+def test_rows_that_always_fail_do_not_stop_every_run(job, simulate):
+    poisoned = rows(10)[1:]
+    simulator = simulate(respond=lambda request: failure(403) if request in poisoned else None)
+    with pytest.raises(thinwire.PermissionDeniedError):
+        job.run(simulator, rows(12), concurrency=1)
+    status = job.run(simulator, rows(12), concurrency=1)
+    assert (status.succeeded, status.failed) == (3, 9)
 
 
 def test_a_short_job_that_only_fails_writes_nothing(job, simulate):

@@ -67,6 +67,13 @@ def test_someone_elses_file_is_left_alone(job, upstream, text):
     assert (job.output.read_text(), upstream.requests) == (text, [])
 
 
+def test_a_file_that_has_replaced_the_results_is_not_a_torn_line(job, simulator):
+    job.run(simulator, rows(1))
+    job.output.write_text("my notes")
+    with pytest.raises(bulk.BulkError, match="not a result"):
+        job.run(simulator, rows(1))
+
+
 @pytest.mark.parametrize(
     ("name", "words"), [("link", "is the input"), (".", "plain file"), ("no/out", "no folder")]
 )

@@ -74,6 +74,7 @@ class BatchSender:
                     return
                 if all(batch.id for batch in batches):
                     failures = 0
+                self._books.report()
             await asyncio.sleep(wait_s)
 
     def _next_rows(self) -> list[BulkRow]:

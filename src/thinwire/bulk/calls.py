@@ -1,4 +1,4 @@
-"""The library's calls. They import the job when it is run, since every command imports `bulk`."""
+"""The library's calls. They import the job late, since commands import `bulk` only to read."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -11,12 +11,12 @@ from thinwire.bulk.reading.passages import InputFile
 from thinwire.bulk.reading.text import InputError
 from thinwire.bulk.results import scan
 from thinwire.bulk.status import BulkError, BulkStatus
-from thinwire.client import AsyncClient, Client
 from thinwire.contract import ContractError
 from thinwire.protocol.resources import MessageBatchIndividualResponse
 
 if TYPE_CHECKING:
     from thinwire.bulk.job import BulkJob
+    from thinwire.client import AsyncClient, Client
 
 CONCURRENCY: Final = 200
 """It fits in the 256 open files that macOS allows a process by default."""
@@ -24,7 +24,7 @@ BulkRequests = str | os.PathLike[str] | Iterable[Mapping[str, Any]]
 
 
 class BulkOptions(TypedDict, total=False):
-    client: Client | AsyncClient
+    client: "Client | AsyncClient"
     """Gives the address, the key, the headers and the `check` mode. Default: `Client()`."""
     batch: bool
     """Go through the Message Batches API, at half the price."""
@@ -87,6 +87,7 @@ def _prepared(
     requests: BulkRequests, output: str | os.PathLike[str] | None, options: BulkOptions
 ) -> "BulkJob":
     from thinwire.bulk.job import BulkJob, output_path
+    from thinwire.client import Client
 
     if unknown := options.keys() - BulkOptions.__optional_keys__:
         known = ", ".join(BulkOptions.__annotations__)

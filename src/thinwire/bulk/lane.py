@@ -108,6 +108,6 @@ class RateLane:
         ):
             if bucket and bucket.limit:
                 unit_s = _BUCKET_PERIOD_S / bucket.limit
-                shortfall = turns * need + _SPARE * bucket.limit - bucket.remaining
+                shortfall = turns * need - max(bucket.remaining - _SPARE * bucket.limit, 0)
                 self._next_turn_s = max(self._next_turn_s, ticket.at_s + shortfall * unit_s)
                 self._gap_s = max(self._gap_s, need * unit_s)

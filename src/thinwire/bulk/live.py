@@ -3,6 +3,7 @@
 A row that the API refuses for what is in it gets its error as its result. One that runs out of
 tries is only a *suspect*, since every row may be failing. It gets its result once another row
 succeeds, or at the end if any has. Too many suspects stop the job, and their rows are left to do.
+A row that an earlier run also sent is no suspect, or a few such rows would stop every run.
 """
 
 import asyncio
@@ -24,7 +25,7 @@ from thinwire.models.prices import token_count
 from thinwire.protocol.errors import APIError, APIStatusError, OverloadedError, RateLimitError
 from thinwire.protocol.messages import Message
 
-GRACE_S: Final = 10
+_GRACE_S: Final = 10
 """How long an interrupted job waits for the replies that it is already paying for."""
 _MOST_SUSPECTS: Final = 8
 _FIRST_CONTACT_TRIES: Final = 3
@@ -48,21 +49,22 @@ class LiveSender:
 
     async def send_all(self) -> None:
         """Until no row is waiting that fits under the cap."""
-        grace_s: float | None = GRACE_S
+        grace_s: float | None = _GRACE_S
         try:
             async with asyncio.TaskGroup() as tasks:
                 for model in self._books.store.models():
                     tasks.create_task(self._feed(model, tasks))
         except ExceptionGroup as errors:
-            grace_s = None if isinstance(errors.exceptions[0], APIError) else GRACE_S
-            raise errors.exceptions[0] from errors.exceptions[0].__cause__
+            first = errors.exceptions[0]
+            grace_s = None if isinstance(first, APIError) else _GRACE_S
+            raise first from first.__cause__
         finally:
             replies = asyncio.gather(*self._attempts, return_exceptions=True)
             with suppress(TimeoutError):
                 await asyncio.wait_for(replies, grace_s)
         if self._suspects and not self._books.succeeded:
             raise self._suspects[-1][1]
-        self._convict()
+        self._record_suspects()
 
     async def _feed(self, model: str, tasks: asyncio.TaskGroup) -> None:
         """Each model has limits of its own, so one that is slowed does not hold up another."""
@@ -84,11 +86,13 @@ class LiveSender:
         return not total or (is_free and self._books.fits(row.most_nanousd))
 
     async def _see_through(self, row: BulkRow, lane: RateLane) -> None:
+        is_second_try = self._books.succeeded and self._books.store.was_sent(row.id)
         try:
             if error := await self._keep_trying(row, lane):
                 if faults.hits_every_row(error) or faults.never_left(error):
                     raise error
-                if faults.is_final(result := faults.errored(error)):
+                result = faults.errored(error)
+                if faults.is_final(result) or _can_never_fit(row, error) or is_second_try:
                     self._books.record(row.id, result)
                 else:
                     self._suspects.append((row, error))
@@ -141,7 +145,7 @@ class LiveSender:
         lane.succeeded(ticket, message)
         nanousd = self._books.record(row.id, {"type": "succeeded", "message": message})
         self._dearest_share = max(self._dearest_share or 0, nanousd / max(row.most_nanousd, 1))
-        self._convict()
+        self._record_suspects()
         return None
 
     async def _send(self, row: BulkRow) -> Message:
@@ -151,7 +155,7 @@ class LiveSender:
             return await reader_for(self._core, arguments).finish()
         return await send_message(self._core, arguments)
 
-    def _convict(self) -> None:
+    def _record_suspects(self) -> None:
         while self._suspects:
             row, error = self._suspects.pop()
             self._books.record(row.id, faults.errored(error))

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Final
 
 import msgspec
 
@@ -10,6 +11,8 @@ from thinwire.bulk.status import BulkError
 from thinwire.common.files import write_atomically
 from thinwire.protocol.api import JSONObject
 from thinwire.protocol.encoding import to_json
+
+_OPENING: Final = b'{"custom_id":'
 
 
 class _Line(msgspec.Struct):
@@ -24,14 +27,19 @@ def scan(path: Path, *, may_be_torn: bool) -> Iterator[tuple[str, JSONObject, by
             try:
                 parsed = msgspec.json.decode(line, type=_Line)
             except ValueError as error:
-                is_torn = not (line.endswith(b"\n") or isinstance(error, msgspec.ValidationError))
-                if line.isspace() or (may_be_torn and is_torn):
+                if line.isspace() or (may_be_torn and _is_torn(line, error)):
                     continue
                 raise BulkError(
                     f"{path}:{number}: this is not a result; "
                     "choose another output, or remove the line if the file is this job's"
                 ) from None
             yield parsed.custom_id, parsed.result, line
+
+
+def _is_torn(line: bytes, error: ValueError) -> bool:
+    """It begins as ours do, and then stops. A power cut can leave zeros in place of its end."""
+    is_whole = line.endswith(b"\n") or isinstance(error, msgspec.ValidationError)
+    return not is_whole and _OPENING.startswith(line[: len(_OPENING)].rstrip(b"\0"))
 
 
 def keep_only(path: Path, is_kept: Callable[[str], bool]) -> None:

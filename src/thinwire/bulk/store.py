@@ -73,7 +73,7 @@ class JobStore:
         with self._db:
             yield
 
-    # Setting up, in this order
+    # Setting up
 
     def add_row(self, row: BulkRow) -> int | None:
         """If its id is taken, gives the line that has it."""
@@ -160,6 +160,9 @@ class JobStore:
 
     def has_result(self, row_id: str) -> bool:
         return bool(self._value("SELECT 1 FROM results WHERE id = ?", row_id))
+
+    def was_sent(self, row_id: str) -> bool:
+        return bool(self._value("SELECT 1 FROM sent WHERE id = ?", row_id))
 
     def note_sent(self, row: BulkRow, if_lost_nanousd: int, batch: str | None = None) -> None:
         values = (row.id, row.digest, if_lost_nanousd, batch)

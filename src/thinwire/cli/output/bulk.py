@@ -31,6 +31,8 @@ def print_end(status: BulkStatus) -> None:
     rows = f"{status.succeeded:,} succeeded, {status.failed:,} failed, {status.remaining:,} left"
     lost = f", and perhaps {_usd(status.lost_usd)} on lost replies" * bool(status.lost_usd)
     remark(f"{rows}. Spent {_usd(status.usd)}{lost}. Results: {status.output}")
+    if status.failed:
+        remark("The errors are in that file. The next run tries again those that may pass.")
     if status.open_batches:
         remark(f"Batches that are still open: {status.open_batches}. The next run collects them.")
 
