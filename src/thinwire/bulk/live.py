@@ -10,7 +10,6 @@ import asyncio
 import json
 import time
 from collections import Counter
-from contextlib import suppress
 from functools import partial
 from typing import Final
 
@@ -59,12 +58,18 @@ class LiveSender:
             grace_s = None if isinstance(first, APIError) else _GRACE_S
             raise first from first.__cause__
         finally:
-            replies = asyncio.gather(*self._attempts, return_exceptions=True)
-            with suppress(TimeoutError):
-                await asyncio.wait_for(replies, grace_s)
+            await self._let_land(grace_s)
         if self._suspects and not self._books.succeeded:
             raise self._suspects[-1][1]
         self._record_suspects()
+
+    async def _let_land(self, grace_s: float | None) -> None:
+        try:
+            if self._attempts:
+                await asyncio.wait(self._attempts, timeout=grace_s)
+        finally:
+            for attempt in self._attempts:
+                attempt.cancel()
 
     async def _feed(self, model: str, tasks: asyncio.TaskGroup) -> None:
         """Each model has limits of its own, so one that is slowed does not hold up another."""
@@ -108,7 +113,7 @@ class LiveSender:
             # A task of its own, so that a reply is still written if the job stops meanwhile.
             attempt = asyncio.create_task(self._attempt(row, lane, await lane.enter()))
             self._attempts.add(attempt)
-            attempt.add_done_callback(self._attempts.discard)
+            attempt.add_done_callback(self._forget)
             error = await asyncio.shield(attempt)
             if error is None or not is_retryable(error) or _can_never_fit(row, error):
                 return error
@@ -125,6 +130,12 @@ class LiveSender:
                 await asyncio.sleep(faults.pause_s(error, failures))
             self._books.count_retry()
         return None
+
+    def _forget(self, attempt: asyncio.Task[APIError | None]) -> None:
+        """A full disk fails every attempt. One error is raised, and asyncio would log the rest."""
+        self._attempts.discard(attempt)
+        if not attempt.cancelled():
+            attempt.exception()
 
     async def _attempt(self, row: BulkRow, lane: RateLane, ticket: Ticket) -> APIError | None:
         share = 1 if self._dearest_share is None else self._dearest_share

@@ -57,6 +57,18 @@ def test_the_same_command_resumes(thinwire_simulator, save, job, stop):
     assert is_clean == (stop == signal.SIGINT)
 
 
+def test_a_second_ctrl_c_gives_up_the_replies_in_flight(thinwire_simulator, save):
+    thinwire_simulator.script(Stall())
+    command = [*THINWIRE, "run", save("r.jsonl", *rows(1))]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        eventually(lambda: thinwire_simulator.requests)
+        process.send_signal(signal.SIGINT)
+        next(line for line in process.stderr if line.startswith("Stopping"))
+        process.send_signal(signal.SIGINT)
+        assert process.stderr.read().endswith("Interrupted. The same command resumes.\n")
+    assert process.returncode == 130
+
+
 def test_a_batch_is_found_after_a_kill_before_its_id_came(thinwire_simulator, upstream, save, job):
     command = ["run", save("r.jsonl", *rows(5)), "-o", job.output, "--batch"]
     upstream.script(Reply([], before_headers=[HANG]))
@@ -79,6 +91,7 @@ def test_a_full_disk_stops_the_job_with_whole_lines(thinwire_simulator, save, jo
         text=True,
     )
     assert (full.returncode, "can't keep the results" in full.stderr) == (3, True)
+    assert "Traceback" not in full.stderr
     assert 0 < len(job.results) < 6
     assert job.run(thinwire_simulator, path).succeeded == len(job.results) == 6
 

@@ -2,14 +2,17 @@
 
 import sys
 import time
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
+from datetime import timedelta
 from typing import Final
 
 from thinwire.bulk import BulkStatus
 from thinwire.cli.output.terminal import remark
 from thinwire.common.wording import counted
 
+_PACE_SAMPLES: Final = 15
 _LINE_EVERY_S: Final = 30
 """With no terminal, as in a log."""
 
@@ -44,24 +47,41 @@ def _figures(status: BulkStatus) -> str:
     return "  ".join((done, f"{_usd(status.usd)} spent", *extras))
 
 
+class _Countdown:
+    """The time left, at the pace of late: a job slows down once it has met its rate limit."""
+
+    def __init__(self, first: BulkStatus) -> None:
+        self._samples = deque([(time.monotonic(), first.remaining)], maxlen=_PACE_SAMPLES)
+
+    def text(self, remaining: int) -> str:
+        now_s, (then_s, remained) = time.monotonic(), self._samples[0]
+        if now_s > self._samples[-1][0] + 1 and remaining < self._samples[-1][1]:
+            self._samples.append((now_s, remaining))
+        if remained == remaining:
+            return "-:--:-- left"
+        left_s = (now_s - then_s) / (remained - remaining) * remaining
+        return f"{timedelta(seconds=round(left_s))} left"
+
+
 @contextmanager
 def showing_progress(first: BulkStatus) -> Iterator[Callable[[BulkStatus], None]]:
     """A bar on a terminal, and otherwise a line now and then."""
     from rich.console import Console
-    from rich.progress import BarColumn, Progress, SpinnerColumn, TimeRemainingColumn
+    from rich.progress import BarColumn, Progress, SpinnerColumn
 
-    time_left, is_terminal = TimeRemainingColumn(), sys.stderr.isatty()
-    columns = SpinnerColumn(), BarColumn(), "{task.description} ", time_left, "left"
+    columns = SpinnerColumn(), BarColumn(), "{task.description}"
     bar = Progress(*columns, console=Console(stderr=True), transient=True)
-    task = bar.add_task("", total=first.rows, completed=first.rows - first.remaining)
-    line_due_s = time.monotonic() + _LINE_EVERY_S
+    task, countdown = bar.add_task("", total=first.rows), _Countdown(first)
+    is_terminal, line_due_s = sys.stderr.isatty(), time.monotonic() + _LINE_EVERY_S
 
     def show(status: BulkStatus) -> None:
         nonlocal line_due_s
-        bar.update(task, completed=status.rows - status.remaining, description=_figures(status))
+        text = f"{_figures(status)}  {countdown.text(status.remaining)}"
+        bar.update(task, completed=status.rows - status.remaining, description=text)
         if not is_terminal and time.monotonic() > line_due_s:
-            remark(f"{_figures(status)}  {time_left.render(bar.tasks[0])} left")
+            remark(text)
             line_due_s = time.monotonic() + _LINE_EVERY_S
 
+    show(first)
     with bar if is_terminal else nullcontext():
         yield show
