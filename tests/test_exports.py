@@ -43,6 +43,7 @@ EXPORTS = {
         file_from_path not_given omit transform_schema""",
     "thinwire.migrate": "from_openai from_prompt Migration MigrationError",
     "thinwire.simulator": "Simulator Reply ToolCall Error Cut Stall Received",
+    "thinwire.testing": "recorded simulated",
     "thinwire.telemetry": "observer",
     "thinwire.integrations.anthropic": "ThinwireMiddleware",
     "thinwire.integrations.fastapi": "checked_request",

@@ -46,6 +46,11 @@ sdk.Client()  # use `Anthropic`
 anthropic.AsyncClient()  # use `AsyncAnthropic`
 sdk.types.beta.BetaMessage, sdk.RampLimitExceededError, sdk.__version__
 anthropic.BetaFallbackState.new()  # `fallbacks`
+class Mine(Anthropic): ...  # a subclass
+def typed(one: Optional[sdk.Anthropic], two: "AsyncAnthropic", many: dict[str, Anthropic]):
+    one.get("/v1/new"), many.get("a")  # `get`
+    two.skills  # `skills`
+sdk.types.Message.model_json_schema(), sdk.types.Message.model_validate  # `model_json_schema`
 mock.patch("anthropic.Anthropic")  # patches nothing
 """
 

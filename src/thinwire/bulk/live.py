@@ -19,7 +19,7 @@ from thinwire.bulk.lane import RateLane, Ticket, Wakeup
 from thinwire.bulk.rows import BulkRow
 from thinwire.client.call.core import Core, send_message
 from thinwire.client.call.exchange import is_retryable
-from thinwire.client.streaming.reader import reader_for
+from thinwire.client.streaming.reader import EventReader
 from thinwire.models.prices import token_count
 from thinwire.protocol.errors import APIError, APIStatusError, OverloadedError, RateLimitError
 from thinwire.protocol.messages import Message
@@ -163,7 +163,7 @@ class LiveSender:
         request = json.loads(row.body)
         arguments = {"extra_body": request}  # so that no field of a row is taken for an option
         if token_count(request, "max_tokens") > _MOST_UNSTREAMED_TOKENS:
-            return await reader_for(self._core, arguments).finish()
+            return await EventReader(self._core, arguments).finish()
         return await send_message(self._core, arguments)
 
     def _record_suspects(self) -> None:

@@ -15,9 +15,10 @@ from typing import TYPE_CHECKING
 
 from thinwire.client.call.observer import Call, Observer
 from thinwire.client.clients import AsyncClient, Client
-from thinwire.client.outputs import OutputError, ParsedMessage
+from thinwire.client.outputs import OutputError
 from thinwire.client.streaming.streams import AsyncMessageStream, MessageStream
 from thinwire.http.deadlines import Timeout
+from thinwire.protocol.messages import ParsedMessage
 
 if TYPE_CHECKING:
     from thinwire.client.dropin.clients import Anthropic, AsyncAnthropic

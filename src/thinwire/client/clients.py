@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from thinwire.client.resources.files import AsyncFiles, Files
     from thinwire.client.resources.models import AsyncModels, Models
 
+_OF_ONE_CLIENT: Final = ("messages", "models", "files", "beta", "_is_closed")
 _KEY_OPTIONS: Final = {"api_key", "auth_token", "auth"}
 
 
@@ -61,11 +62,12 @@ class BaseClient(Resource):
         """A client with other options. It shares the connections and the credential if it can."""
         settings, changes = self._core.settings, given(changes)
         options = settings.changed(changes)
-        if not changes.keys() <= CALL_SETTINGS | _KEY_OPTIONS:
-            return type(self)(**options)
         copy = object.__new__(type(self))
+        vars(copy).update((k, v) for k, v in vars(self).items() if k not in _OF_ONE_CLIENT)
         is_same_login = changes.keys() <= CALL_SETTINGS
-        copy._start(options, settings.platform if is_same_login else None, self._core.link)
+        is_same_server = changes.keys() <= CALL_SETTINGS | _KEY_OPTIONS
+        link = self._core.link if is_same_server else None
+        copy._start(options, settings.platform if is_same_login else None, link)
         return copy
 
     copy = with_options

@@ -1,8 +1,9 @@
 """Structured output: a type as a request's format, and a reply as a value of it."""
 
+import copy
 from collections.abc import Mapping
 from functools import lru_cache
-from typing import Any, Final, Generic, TypeVar
+from typing import Any, Final, cast
 
 import msgspec
 
@@ -11,17 +12,11 @@ from thinwire.contract.schemas.strict import strict_with_losses
 from thinwire.contract.schemas.typed import convert, schema_of
 from thinwire.protocol.api import JSONObject
 from thinwire.protocol.errors import APIError
-from thinwire.protocol.messages import Message
-
-T = TypeVar("T")
+from thinwire.protocol.messages import Message, ParsedMessage
 
 # After these losses the model can't write the values that the type describes. Any other loss only
 # loosens the schema, and parsing the reply into the type still enforces what was given up.
 _FATAL_LOSSES: Final[tuple[LossKind, ...]] = ("json-string", "closed-object")
-
-
-class ParsedMessage(Message, Generic[T]):
-    parsed_output: T = None  # type: ignore[assignment]  # ours, so it is kept out of the dict
 
 
 class OutputError(APIError):
@@ -71,6 +66,6 @@ def read_output(message: Message, kind: Any) -> Any:
 
 def as_parsed(message: Message) -> ParsedMessage[Any]:
     """The same reply, with room for `parsed_output`."""
-    parsed: ParsedMessage[Any] = ParsedMessage.of(message, message.response)
-    vars(parsed).update(vars(message))
-    return parsed
+    parsed: Any = copy.copy(message)
+    parsed.__class__ = ParsedMessage
+    return cast(ParsedMessage[Any], parsed)

@@ -15,9 +15,16 @@ from libcst.metadata import PositionProvider, QualifiedNameProvider
 
 from thinwire.common import left_out
 
-MAY_USE_THE_SDK: Final = re.compile(rb"anthropic|thinwire|\.beta\.")
+MAY_USE_THE_SDK: Final = re.compile(rb"anthropic|thinwire|(client|claude)\.beta\.|\.beta\.messages")
 _ROOTS: Final = ("anthropic", "thinwire")
 _CLIENT: Final = re.compile(r"(?:anthropic|thinwire)\.((?:Async)?(?:Anthropic\w*|Client))")
+_CLIENT_IN_ANNOTATION: Final = re.compile(
+    r"""(^|Optional\[|\| )["']?(\w+\.)?(Async)?Anthropic(?!\w*(Error|Param))"""
+)
+_NO_MODULE: Final = cst.Module([])
+_SUBCLASS: Final = (
+    "a subclass of a client: thinwire's has other internals, so check what it overrides and uses"
+)
 _HTTPX_MOCKS: Final = ("respx", "pytest_httpx")
 _NOT_MOCKED: Final = (
     "thinwire does not use httpx, so this would let real calls through: use `thinwire_simulator`"
@@ -39,6 +46,8 @@ def lacking(path: str) -> str | None:
         return None
     found: Any = import_module("thinwire")
     for step in steps:
+        if isinstance(found, type) and issubclass(found, dict) and not hasattr(found, step):
+            return f"thinwire's `{found.__name__}` is a dict, and has no `{step}`"
         if not isinstance(found, ModuleType):
             break
         try:
@@ -83,11 +92,9 @@ class UnsupportedUses(cst.CSTVisitor):
             return [re.sub(r"^thinwire\.", "anthropic.", path) for path in paths]
         return paths
 
-    def _client_class(self, node: cst.CSTNode | None) -> str | None:
-        """If this names a client's class, or makes a client, anywhere in an annotation too."""
-        if isinstance(node, cst.BinaryOperation):
-            return self._client_class(node.left) or self._client_class(node.right)
-        matches = map(_CLIENT.fullmatch, self._paths(node) if node else ())
+    def _client_class(self, node: cst.CSTNode) -> str | None:
+        """If this names a client's class, or makes a client."""
+        matches = map(_CLIENT.fullmatch, self._paths(node))
         return next((match[1] for match in matches if match), None)
 
     def _is_client(self, node: cst.BaseExpression) -> bool:
@@ -102,16 +109,26 @@ class UnsupportedUses(cst.CSTVisitor):
         if value and self._is_client(value) and (name := dotted_name(target)):
             self._clients.add(name)
 
+    def _annotate(self, target: cst.BaseExpression, annotation: cst.Annotation | None) -> None:
+        if annotation and _CLIENT_IN_ANNOTATION.search(
+            _NO_MODULE.code_for_node(annotation.annotation)
+        ):
+            self._clients.add(dotted_name(target) or "")
+
+    def visit_ClassDef(self, node: cst.ClassDef) -> None:
+        if any(self._client_class(base.value) for base in node.bases):
+            self._note(node, _SUBCLASS)
+
     def visit_Assign(self, node: cst.Assign) -> None:
         for each in node.targets:
             self._bind(each.target, node.value)
 
     def visit_AnnAssign(self, node: cst.AnnAssign) -> None:
-        self._bind(node.target, node.annotation.annotation)
+        self._annotate(node.target, node.annotation)
         self._bind(node.target, node.value)
 
     def visit_Param(self, node: cst.Param) -> None:
-        self._bind(node.name, node.annotation.annotation if node.annotation else None)
+        self._annotate(node.name, node.annotation)
 
     def visit_WithItem(self, node: cst.WithItem) -> None:
         if node.asname:

@@ -53,8 +53,9 @@ class APIError(AnthropicError):
         self.message, self.request, self.body = message, request, body
 
     def __str__(self) -> str:
+        text = getattr(self, "message", None) or super().__str__()  # a test may skip `__init__`
         is_whole = not self.request_id or self._is_verbatim
-        return self.message if is_whole else f"{self.message} (request {self.request_id})"
+        return text if is_whole else f"{text} (request {self.request_id})"
 
 
 class APIConnectionError(APIError):
@@ -96,8 +97,11 @@ class APIResponseValidationError(APIError):
     """The server's answer does not follow the protocol."""
 
     def __init__(
-        self, message: str = "The reply is not valid.", *, response: Any = None, body: object = None
+        self, response: Any = None, body: object = None, *, message: str = "The reply is not valid."
     ) -> None:
+        """Takes a message, or the official SDK's arguments."""
+        if isinstance(response, str):
+            message, response = response, None
         super().__init__(message, body=body)
         self.response = response
 
@@ -207,7 +211,7 @@ def _member(value: object, name: str) -> Any:
     return value.get(name) if isinstance(value, dict) else None
 
 
-def _class_of_status(status: int) -> type[APIStatusError]:
+def class_of_status(status: int) -> type[APIStatusError]:
     # A 200 here is an error event: the request was accepted, so the fault is the server's.
     server_fault = status >= 500 or status == 200
     return _BY_STATUS.get(status, InternalServerError if server_fault else APIStatusError)
@@ -219,7 +223,7 @@ def status_error(content: bytes, response: ResponseInfo) -> APIStatusError:
         body = msgspec.json.decode(content)
     except (ValueError, RecursionError):
         body = content.decode(errors="replace")
-    by_status = _class_of_status(response.status_code)
+    by_status = class_of_status(response.status_code)
     error_type = str(_member(_member(body, "error"), "type"))
     by_type = _BY_TYPE.get(error_type, by_status)
     status_says_more = response.status_code != 200 and by_status.usual_type == error_type

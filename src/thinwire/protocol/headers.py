@@ -37,6 +37,9 @@ class SentRequest(msgspec.Struct, frozen=True):
     def __repr__(self) -> str:
         return f"SentRequest({self.method})"  # a header or the query may be private
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return SentRequest, (self.method, self.url.partition("?")[0], {})
+
 
 class ResponseInfo(msgspec.Struct, frozen=True):
     """A response, apart from what was made of it. Look headers up by their lower-case names."""
@@ -50,6 +53,10 @@ class ResponseInfo(msgspec.Struct, frozen=True):
 
     def __repr__(self) -> str:
         return f"ResponseInfo(status_code={self.status_code}, headers={self.headers!r})"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A reply that is stored must not bring along what its program has removed from it."""
+        return ResponseInfo, (self.status_code, self.headers, b"", self.request, self.retries_taken)
 
     @property
     def text(self) -> str:

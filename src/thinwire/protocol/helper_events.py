@@ -6,7 +6,7 @@ from thinwire.protocol import events
 from thinwire.protocol.blocks import ContentBlock
 from thinwire.protocol.citations import TextCitation
 from thinwire.protocol.events import Event
-from thinwire.protocol.messages import Message
+from thinwire.protocol.messages import ParsedMessage
 from thinwire.protocol.modelling import Beta
 
 
@@ -69,7 +69,7 @@ class ContentBlockStopEvent(events.RawContentBlockStopEvent):
 
 class MessageStopEvent(events.RawMessageStopEvent):
     type: Literal["message_stop"]
-    message: Message
+    message: ParsedMessage[Any]
 
 
 MessageStreamEvent = (

@@ -1,7 +1,7 @@
 """A message and its parts."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Final, Literal
+from typing import TYPE_CHECKING, Any, Final, Generic, Literal, TypeVar
 
 from thinwire.models.prices import LIST_PRICE, Cost, default_prices
 from thinwire.models.waivers import first_model, waived_models
@@ -20,8 +20,12 @@ from thinwire.protocol.usage import (
 if TYPE_CHECKING:
     from thinwire.protocol.params.blocks import AssistantMessageParam
 
+T = TypeVar("T")
+
 # The reply ran out of room or time, so its last block may stop anywhere.
 _CUT_SHORT: Final = frozenset({"max_tokens", "model_context_window_exceeded", "server_timeout"})
+PAUSES: Final = ("pause_turn", "compaction")
+"""After these the reply is sent back, and its turn goes on."""
 _THINKING: Final = ("thinking", "redacted_thinking")
 
 
@@ -144,6 +148,10 @@ class Message(WholeBody):
             blocks = _trimmed(_replayable(blocks), is_cut=is_cut)
         copy: Any = Record.model_copy if self._dialect else Record.to_dict
         return {"role": self.role, "content": list(map(copy, blocks))}
+
+
+class ParsedMessage(Message, Generic[T]):
+    parsed_output: T = None  # type: ignore[assignment]  # ours, so it is kept out of the dict
 
 
 def last_fallback(blocks: Sequence[JSONObject]) -> int:

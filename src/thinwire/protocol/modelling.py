@@ -74,6 +74,11 @@ class ModelLike(JSONObject):
     _hints: ClassVar[Mapping[str, Any]] = {}
     """The known fields, in the official SDK's order."""
     _dialect: Dialect | None = None
+    __match_args__ = ()  # or pyright would refuse keywords in a pattern, as it does for a dict
+
+    def __bool__(self) -> bool:
+        """Written out so that a mock of a record is true. It has a dict's length, which is 0."""
+        return len(self) > 0
 
     def _members(self, *, with_unset: bool) -> JSONObject:
         def is_shown(name: str, hint: Any) -> bool:
@@ -205,7 +210,12 @@ def _selected(selection: Selection, key: object) -> Any:
 def _validate(value: Any, hint: Any, place: str) -> None:
     kinds = alternatives(hint)
     if isinstance(value, ModelLike) and any(map(is_record_class, kinds)):
-        for name, inner in value._hints.items():  # noqa: SLF001
+        hints = value._hints  # noqa: SLF001
+        if get_origin(tags := hints.get("type")) is Literal and value.get("type") not in get_args(
+            tags
+        ):
+            raise ValueError(f"{place}.type is not one of {get_args(tags)}.")
+        for name, inner in hints.items():
             _validate(getattr(value, name), inner, f"{place}.{name}")
     elif not (fitting := [kind for kind in kinds if _fits(value, kind)]):
         raise ValueError(f"{place} is {'missing' if value is None else 'of the wrong type'}.")

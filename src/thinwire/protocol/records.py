@@ -47,6 +47,11 @@ class Record(ModelLike):
 
     if not TYPE_CHECKING:
 
+        @property
+        def __dict__(self):
+            """Programs log `vars(usage)`."""
+            return self._members(with_unset=True) if self._dialect else super().__dict__
+
         def __getattr__(self, name):
             if name not in self:
                 raise AttributeError(f"{type(self).__name__} has no field {name!r}")
@@ -91,7 +96,7 @@ def in_dialect(value: T, dialect: Dialect | None) -> T:
     if dialect:
         for each in value if isinstance(value, list) else (value,):
             if isinstance(each, Record):
-                vars(each)["_dialect"] = dialect
+                object.__setattr__(each, "_dialect", dialect)
     return value
 
 

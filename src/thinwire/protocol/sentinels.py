@@ -12,6 +12,11 @@ class Omit:
     def __repr__(self) -> str:
         return "omit"
 
+    @classmethod
+    def __get_pydantic_core_schema__(cls, *_: object) -> dict[str, object]:
+        """Lets Pydantic validate the types that allow it."""
+        return {"type": "is-instance", "cls": cls}
+
 
 class NotGiven(Omit):
     """The older name, which means the same."""

@@ -6,7 +6,6 @@ They are defined in `protocol`. One set serves for `types.beta` too, so each has
 # ruff: noqa: F403, F405
 from typing import TYPE_CHECKING
 
-from thinwire.client.outputs import ParsedMessage
 from thinwire.protocol.blocks import *
 from thinwire.protocol.citations import *
 from thinwire.protocol.events import *

@@ -40,7 +40,9 @@ SCRIPTS = {
 @pytest.mark.parametrize("name", sorted(PROGRAMS))
 def test_the_output_is_the_same(name, monkeypatch, capsys):
     def output(source):
-        with Simulator(batch_s=0).serve() as simulator:
+        with Simulator(
+            batch_s=0, api_keys=["simulated", "k", "other", "first"]
+        ).serve() as simulator:
             simulator.script(*SCRIPTS.get(name, ()))
             monkeypatch.setenv("ANTHROPIC_BASE_URL", simulator.url)
             monkeypatch.setenv("ANTHROPIC_API_KEY", "simulated")

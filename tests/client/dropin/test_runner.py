@@ -7,6 +7,8 @@ import pytest
 
 import thinwire
 from tests.support import wire
+from tests.support.conversations import call
+from tests.support.upstream import json_reply
 from thinwire import beta_async_tool, beta_tool
 from thinwire.lib.tools import BetaBuiltinFunctionTool
 from thinwire.lib.tools.mcp import async_mcp_tool
@@ -137,3 +139,27 @@ def test_an_mcp_tool_runs_and_its_error_is_one(simulator):
     asyncio.run(run())
     assert last_sent(simulator)[-1]["content"][0]["is_error"]
     assert simulator.requests[0].json["tools"][0].keys() == {"name", "description", "input_schema"}
+
+
+def test_a_search_tool_gives_references_and_the_container_keeps_its_skills(upstream):
+    found = [{"type": "tool_reference", "tool_name": "find"}]
+
+    @beta_tool
+    def find():
+        return found
+
+    container = {"id": "c1", "expires_at": "2027-01-01T00:00:00Z"}
+    asks = wire.message(content=[call(name="find")], stop_reason="tool_use", container=container)
+    client = thinwire.Anthropic(base_url=upstream.url, api_key="k", check="off")
+    request = wire.request(tools=[find], container={"skills": []})
+    for go in (
+        client.messages.tool_runner(**request).until_done,
+        client.messages.tool_loop(**request).run,
+    ):
+        upstream.script(json_reply(asks), json_reply(wire.message()))
+        go()
+        sent = upstream.requests[-1].json
+        assert (sent["messages"][-1]["content"][0]["content"], sent["container"]) == (
+            found,
+            {"skills": [], "id": "c1"},
+        )

@@ -150,3 +150,25 @@ def test_a_stream_of_clients_takes_an_output_format(client, upstream):
         client.messages.stream(**wire.request(), output_format=Count) as stream,
     ):
         stream.get_final_message()
+
+
+def test_only_anthropic_chooses_an_errors_class_by_its_status(both, upstream):
+    upstream.default = lambda _: error_reply(429, "api_error")
+    for client, kind in zip(
+        both, (thinwire.InternalServerError, thinwire.RateLimitError), strict=True
+    ):
+        with pytest.raises(kind):
+            client.messages.create(**wire.request())
+
+
+def test_a_subclass_is_copied_whole_and_is_told_of_an_override_that_would_do_nothing():
+    class Mine(Anthropic):
+        def __init__(self, team):
+            self.team = self.api_key = team
+            super().__init__(api_key="k")
+            self.base_url = "http://127.0.0.1:1"
+
+    made = Mine("search").with_options(timeout=1)
+    assert (made.team, made.base_url, made.beta.timeout) == ("search", "http://127.0.0.1:1", 1)
+    with pytest.raises(TypeError, match="would not call `default_headers`"):
+        type("Other", (Anthropic,), {"default_headers": {}})

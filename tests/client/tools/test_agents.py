@@ -1,5 +1,6 @@
 """Stepping, hooks, approval and saved states."""
 
+import asyncio
 import itertools
 import json
 import os
@@ -12,10 +13,11 @@ from pathlib import Path
 
 import pytest
 
+import thinwire
 from tests.support import wire
 from tests.support.conversations import WEB_SEARCH
 from thinwire import StaleStateError, Tool, ToolError, check
-from thinwire.simulator import Reply, ToolCall
+from thinwire.simulator import Cut, Reply, ToolCall
 
 BINDS_THINKING = {"model": "claude-opus-5-6", "thinking": {"type": "adaptive"}}
 EXAMPLE = Path(__file__).parents[3] / "examples" / "approval_agent.py"
@@ -193,7 +195,7 @@ def test_a_new_deployment_does_not_void_saved_thinking(simulator, bank, caplog):
     simulator.script(calls(99), "Done.")
     loop = simulator.loop(*bank.tools, system="It is Monday.", **BINDS_THINKING)
     loop.run()
-    reworded = Tool(bank.pay, {"description": "Pay, at last."})
+    reworded = Tool(bank.pay, {"description": "Pay, at last."}, needs_approval=True)
     loop = simulator.loop(bank.look, reworded, state=loop.state(), system="It is Tuesday.")
     loop.approve(loop.pending[0].id)
     assert loop.run().text == "Done."
@@ -271,3 +273,83 @@ runpy.run_path({str(EXAMPLE)!r})["main"]("approve")"""
     main("ask", "Did it work?")
     assert "outcome is unknown" in str(simulator.requests[-1].json["messages"][-2])
     assert "Paid" not in capsys.readouterr().out
+
+
+def refund_order(order: int, usd: int = 1000) -> str:
+    return f"Refunded {usd}"
+
+
+def test_a_state_is_not_resumed_with_a_tool_that_has_lost_its_approval(simulator):
+    simulator.script(ToolCall("refund_order", {"order": 1}))
+    loop = simulator.loop(Tool(refund_order, needs_approval=True))
+    loop.run()
+    with pytest.raises(TypeError, match="`refund_order` needed approval"):
+        simulator.loop(refund_order, state=loop.state())
+
+
+@pytest.mark.parametrize(
+    "rule", [lambda c: c.input.get("usd", 0) > 50, lambda c: c.input["nothing"]]
+)
+def test_a_call_waits_if_its_default_needs_approval_or_its_rule_raises(simulator, rule):
+    simulator.script(ToolCall("refund_order", {"order": 1}))
+    loop = simulator.loop(Tool(refund_order, needs_approval=rule))
+    loop.run()
+    assert [call.input for call in loop.pending] == [{"order": 1}]
+
+
+def test_rules_hooks_and_approvers_get_the_names_as_they_were_written(simulator):
+    seen = []
+    schema = {"type": "object", "properties": {"$top": {"type": "integer", "maximum": 500}}}
+    tool = Tool(
+        lambda **query: seen.append(query),
+        {"name": "files.list", "input_schema": schema},
+        needs_approval=lambda call: call.name == "files.list" and call.input["$top"] > 50,
+    )
+    simulator.script(ToolCall("files_list", {"$top": 999}), ToolCall("files_list", {"_top": 99}))
+    loop = simulator.loop(tool, before_call=lambda call: seen.append((call.name, call.input)))
+    loop.run()
+    (call,) = loop.pending
+    loop.approve(call.id, input={"$top": call.input["$top"] - 90})
+    loop.run()
+    assert seen == [("files.list", {"$top": 9}), {"$top": 9}]
+
+
+def test_what_a_failed_step_cost_is_saved(simulator, tmp_path):
+    simulator.script(Cut())
+    file = tmp_path / "state.json"
+    with pytest.raises(thinwire.IncompleteStreamError):
+        simulator.loop(checkpoint=file, stream=True, max_usd=1e-6).run()
+    again = simulator.loop(state=file.read_text(), checkpoint=file)
+    again.run()
+    assert (again.stopped, len(simulator.requests)) == ("max_usd", 1)
+
+
+def test_of_two_loops_from_a_state_with_nothing_to_save_only_one_sends(simulator, tmp_path):
+    simulator.script(400)
+    file = tmp_path / "state.json"
+    with pytest.raises(thinwire.BadRequestError):
+        simulator.loop(checkpoint=file).run()
+    first, second = (simulator.loop(state=file.read_text(), checkpoint=file) for _ in range(2))
+    first.run()
+    with pytest.raises(thinwire.StaleStateError):
+        second.run()
+    assert len(simulator.requests) == 2
+
+
+def test_a_loop_that_is_cancelled_while_it_saves_can_go_on(simulator, tmp_path):
+    async def run():
+        async with thinwire.AsyncClient(base_url=simulator.url, api_key="k") as client:
+            loop = simulator.loop(client=client, checkpoint=tmp_path / "state.json")
+            task = asyncio.create_task(loop.run())
+            await asyncio.sleep(0)
+            task.cancel()
+            await asyncio.wait([task])
+            await loop.run()
+            return loop.stopped
+
+    assert asyncio.run(run()) == "done"
+
+
+def test_a_cap_of_nothing_sends_nothing(simulator):
+    loop = simulator.loop(max_usd=0)
+    assert (loop.run().text, loop.stopped, simulator.requests) == ("", "max_usd", [])

@@ -9,7 +9,7 @@ import subprocess
 import sys
 from datetime import date
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal, NotRequired, TypedDict
+from typing import TYPE_CHECKING, Annotated, Literal, NewType, NotRequired, TypedDict
 
 import msgspec
 import pydantic
@@ -17,8 +17,10 @@ import pytest
 from annotated_types import Interval, Le, MaxLen, Predicate
 from pydantic import AfterValidator, Field
 
+import thinwire
 from tests.support.conversations import image, text, tool
 from thinwire import Tool, ToolError, check_tools
+from thinwire.simulator import ToolCall
 
 if TYPE_CHECKING:
     from sqlite3 import Connection
@@ -264,3 +266,26 @@ def test_a_tool_error_is_an_error_that_the_api_takes(simulator, caplog, content)
 
     assert simulator.answer(refuse, {})["is_error"]
     assert not caplog.records
+
+
+Count = NewType("Count", Annotated[int, Field(le=10)])
+
+
+def test_a_new_type_keeps_its_limits_and_a_generator_is_run(simulator):
+    @thinwire.beta_tool
+    def count(n: Count):
+        yield from range(n)
+
+    simulator.script(ToolCall("count", {"n": 99}), ToolCall("count", {"n": 2}))
+    loop = simulator.loop(count)
+    loop.run()
+    refused, counted = (loop.messages[n]["content"][0] for n in (2, 4))
+    assert (refused["is_error"], counted["content"]) == (True, "[0,1]")
+
+
+def test_an_input_in_a_url_is_masked_in_the_log(simulator, caplog):
+    def fetch(q: str) -> str:
+        raise OSError("?q=" + q.replace(" ", "%20"))
+
+    simulator.answer(fetch, {"q": "my diagnosis"})
+    assert "?q=***%20***" in caplog.text

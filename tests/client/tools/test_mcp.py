@@ -144,3 +144,20 @@ async def test_every_page_is_listed_and_awkward_tools_still_work(simulator, low_
     *results, invalid = loop.messages[2]["content"]
     assert [result["content"] for result in results] == [[text(name)] for name in names]
     assert invalid["is_error"]
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        {"content": [{"type": "article", "title": "Oslo"}], "meta": {"page": 1}},
+        {"content": [{"type": "text", "text": "Hi"}], "meta": {"page": 1}},
+        {"content": [], "meta": {"total": 0}},
+        {"content": []},
+        {"type": "resource", "resource": "printer-2"},
+    ],
+)
+def test_data_that_only_looks_like_a_result_of_mcps_is_sent_whole(simulator, data):
+    def look() -> dict:
+        return data
+
+    assert json.loads(simulator.answer(look, {})["content"]) == data

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Final
+from typing import Any, TypeGuard
 
 import msgspec
 
@@ -19,9 +19,6 @@ from thinwire.protocol.api import LATEST_VERSION, JSONObject, split_betas
 from thinwire.protocol.encoding import to_json
 from thinwire.protocol.errors import BadRequestError
 from thinwire.protocol.sentinels import Omit
-
-_OMITTED: Final = "(omitted)"
-"""Stands for `omit` while the rest becomes JSON. It is told by its identity."""
 
 
 class Body:
@@ -40,7 +37,7 @@ class Body:
         except RecursionError:
             raise ContractError(check(request)) from None
         except (TypeError, UnicodeEncodeError):
-            request = _without_omitted(msgspec.to_builtins(request, enc_hook=_plain))
+            request = msgspec.to_builtins(_resolved(request), enc_hook=_plain)
             self.content, self._sound_bytes = to_json(request), 0
         self.request = request
 
@@ -92,28 +89,33 @@ class Body:
             logger().info("Repaired %s at %s: %s", change.code, change.path, change.description)
 
 
-def _without_omitted(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {name: _without_omitted(v) for name, v in value.items() if v is not _OMITTED}
-    return list(map(_without_omitted, value)) if isinstance(value, list | tuple) else value
+def _resolved(value: Any) -> Any:
+    """Without what is `omit`, and with a base64 source's file read. No other file ever is."""
+    if isinstance(value, list | tuple):
+        return list(map(_resolved, value))
+    if not isinstance(value, Mapping):
+        return value
+    members = {name: _resolved(v) for name, v in value.items() if not isinstance(v, Omit)}
+    if members.get("type") == "base64" and _is_file(data := members.get("data")):
+        # Bytes are encoded as base64.
+        members["data"] = Path(data).read_bytes() if isinstance(data, os.PathLike) else data.read()
+    return members
+
+
+def _is_file(value: Any) -> TypeGuard[Any]:
+    return isinstance(value, os.PathLike) or hasattr(value, "read")
 
 
 def _plain(value: Any) -> Any:
-    """What the official SDK also takes in a request: its own models, files and iterables."""
-    if isinstance(value, Omit):
-        return _OMITTED
+    """What the official SDK also takes in a request: its own models, and iterables."""
     if hasattr(value, "model_dump"):
         api_only = getattr(value, "__api_exclude__", None)
         return value.model_dump(mode="json", by_alias=True, exclude_unset=True, exclude=api_only)
-    if isinstance(value, os.PathLike):
-        return Path(value).read_bytes()  # bytes are sent as base64
-    if hasattr(value, "read"):
-        return value.read()
-    if isinstance(value, Mapping):
-        return dict(value)
     if isinstance(value, str):
         return str.__str__(value)
+    if _is_file(value):
+        raise TypeError("A path or a file can only be the `data` of a base64 source.")
     if isinstance(value, Iterable):
-        return list(value)
+        return _resolved(value if isinstance(value, Mapping) else list(value))
     hint = " To use functions as tools, call messages.tool_loop." if callable(value) else ""
     raise TypeError(f"A request can't hold a {type(value).__name__}, which is not JSON.{hint}")

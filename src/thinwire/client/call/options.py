@@ -1,6 +1,6 @@
 """The arguments that every method takes beside the API's own fields."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any, Final
 
@@ -17,7 +17,7 @@ GivenHeaders = Mapping[str, str | Omit | None]
 
 
 class CallOptions(TypedDict, total=False):
-    betas: Sequence[str] | Omit | None
+    betas: list[str] | tuple[str, ...] | Omit | None
     """Names for the `anthropic-beta` header, beside the client's own."""
     workspace_id: str | Omit | None
     """The workspace to act in, for a key that is not tied to one."""

@@ -5,18 +5,21 @@ from __future__ import annotations
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Final, Self
 
+from thinwire.client.accounts import Options
+from thinwire.client.call.exchange import Link
 from thinwire.client.clients import AsyncClient, BaseClient, Client
 from thinwire.client.dropin.leaving import LeavesOut
 from thinwire.client.dropin.manner import SdkManner
 from thinwire.client.dropin.messages import AsyncSdkMessages, SdkMessages
 from thinwire.common import left_out
 from thinwire.http.headers import Headers
+from thinwire.platforms.base import Platform
 
 if TYPE_CHECKING:
     from thinwire.client.dropin.files import AsyncSdkFiles, SdkFiles
 
 _SETTABLE: Final = ("api_key", "auth_token", "base_url", "timeout", "max_retries")
-_CACHED: Final = ("beta", "messages", "models", "files")
+_NOT_CONSULTED: Final = ("default_headers", "default_query", "auth_headers", "user_agent")
 
 
 class SdkClient(LeavesOut, BaseClient):
@@ -24,27 +27,42 @@ class SdkClient(LeavesOut, BaseClient):
     _left_out = left_out.ATTRIBUTES
     _is_closed = False
 
+    # As they were given. Assigning one changes the client, and the resources taken from it.
+    api_key: str | None
+    auth_token: str | None
+    base_url: str
+    timeout: Any
+    max_retries: int
+
+    def __init_subclass__(cls) -> None:
+        if names := [name for name in _NOT_CONSULTED if name in vars(cls)]:
+            raise TypeError(
+                f"thinwire would not call `{names[0]}`: pass `default_headers` or `default_query`."
+            )
+
+    def _start(
+        self, options: Options, platform: Platform | None = None, link: Link | None = None
+    ) -> None:
+        super()._start(options, platform, link)
+        self._note_settings()
+
+    def _note_settings(self) -> None:
+        options = self._core.settings.options
+        key, token = options.get("api_key"), options.get("auth_token")
+        vars(self).update(
+            api_key=key if key and key != token else None,
+            auth_token=token,
+            base_url=self._core.settings.platform.base_url,
+            timeout=options.get("timeout", self._manner.default_timeout),
+            max_retries=self._core.settings.max_retries,
+        )
+
     @cached_property
     def beta(self) -> Self:
         """The same methods. Their replies also show the beta fields that are unset."""
-        twin, settings = object.__new__(type(self)), self._core.settings
-        twin._manner = SdkManner("beta")
-        twin._start(dict(settings.options), settings.platform, self._core.link)
-        return twin
-
-    @property
-    def auth_token(self) -> str | None:
-        return self._core.settings.options.get("auth_token")
-
-    @property
-    def api_key(self) -> str | None:
-        key = self._core.settings.options.get("api_key")
-        return key if key and key != self.auth_token else None
-
-    @property
-    def timeout(self) -> Any:
-        """As it was given."""
-        return self._core.settings.options.get("timeout", self._manner.default_timeout)
+        twin = self.with_options()
+        twin._manner = SdkManner("beta")  # noqa: SLF001
+        return twin.with_options()
 
     @property
     def default_headers(self) -> dict[str, str]:
@@ -62,13 +80,21 @@ class SdkClient(LeavesOut, BaseClient):
         """Whether `close` has been called. A later call still works, on new connections."""
         return self._is_closed
 
-    def __setattr__(self, name: str, value: Any) -> None:
-        if name not in _SETTABLE:
-            return super().__setattr__(name, value)
-        self._core = self.with_options(**{name: value})._core  # noqa: SLF001
-        for cached in _CACHED:
-            vars(self).pop(cached, None)
-        return None
+    def _change(self, name: str, value: Any) -> None:
+        value = "" if name == "api_key" and value is None else value
+        vars(self._core).update(vars(self.with_options(**{name: value})._core))  # noqa: SLF001
+        self._note_settings()
+        if isinstance(beta := vars(self).get("beta"), SdkClient):
+            setattr(beta, name, value)
+
+    if not TYPE_CHECKING:
+        base_url = timeout = max_retries = None  # in place of `Client`'s properties
+
+        def __setattr__(self, name, value):
+            if name in _SETTABLE and "_core" in vars(self):
+                self._change(name, value)
+            else:
+                super().__setattr__(name, value)
 
 
 class Anthropic(SdkClient, Client):

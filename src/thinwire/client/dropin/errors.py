@@ -123,4 +123,5 @@ def narrowest(error: errors.APIStatusError) -> type[errors.APIStatusError]:
         is_named = "status_code" in vars(cls) or cls.__name__.lower() == name
         if is_named and cls.status_code == error.status_code:
             return cls
-    return type(error)
+    is_in_stream = error.response.status_code == 200
+    return type(error) if is_in_stream else errors.class_of_status(error.status_code)

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from inspect import cleandoc
-from typing import TYPE_CHECKING, Any, Generic, TypedDict, TypeVar, Unpack, cast, overload
+from typing import TYPE_CHECKING, Any, Final, Generic, TypedDict, TypeVar, Unpack, cast, overload
 
 from thinwire.client.tools.tool import Tool, bind
 from thinwire.contract.schemas.typed import schema_of
@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from thinwire.protocol.params.blocks import ToolResultContentParam
     from thinwire.protocol.params.content import CacheControlEphemeralParam
     from thinwire.protocol.params.tools import ToolParam, ToolUnionParam
+
+_ASSIGNABLE: Final = ("name", "description", "input_schema")
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -57,6 +59,8 @@ class BetaAsyncBuiltinFunctionTool(RunnableTool):
 
 
 class _FunctionTool(RunnableTool, Generic[F]):
+    name = ""
+
     def __init__(self, func: F, **options: Unpack[FunctionToolOptions]) -> None:
         if unknown := options.keys() - FunctionToolOptions.__optional_keys__:
             raise TypeError(f"A tool has no option {min(unknown)!r}.")
@@ -66,8 +70,9 @@ class _FunctionTool(RunnableTool, Generic[F]):
             chosen["input_schema"] = schema_of(model)
         if "input_schema" in chosen:
             chosen = {"name": func.__name__, "description": cleandoc(func.__doc__ or ""), **chosen}
-        self._tool = Tool(func, chosen)
-        self._definition: Any = {"description": "", **self._tool.definition}
+        self.as_tool = Tool(func, chosen)
+        self._definition: Any = {"description": "", **self.as_tool.definition}
+        self.name = self._definition["name"]
         self.description: str = self._definition["description"]
         self.input_schema: dict[str, Any] = self._definition["input_schema"]
 
@@ -76,11 +81,13 @@ class _FunctionTool(RunnableTool, Generic[F]):
         return self.func
 
     def to_dict(self) -> "ToolParam":
-        return cast("ToolParam", {**self._definition, "description": self.description})
+        return cast(
+            "ToolParam", self._definition | {name: getattr(self, name) for name in _ASSIGNABLE}
+        )
 
     def _called(self, input: Any) -> Any:
         try:
-            bound = bind(self._tool, input)
+            bound = bind(self.as_tool, input)
         except ValueError as problem:
             raise ValueError(f"Invalid arguments for function {self.name}: {problem}") from None
         return bound()

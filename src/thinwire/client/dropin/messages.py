@@ -11,13 +11,14 @@ from thinwire.client.dropin.leaving import LeavesOut
 from thinwire.client.dropin.output import parse
 from thinwire.client.dropin.reader import HelperReader, RawReader
 from thinwire.client.dropin.streaming import AsyncStream, Stream
-from thinwire.client.outputs import ParsedMessage, take_format
+from thinwire.client.outputs import take_format
 from thinwire.client.resources.messages import AsyncMessages, Messages
 from thinwire.client.resources.signatures import arguments, named
 from thinwire.client.streaming.streams import AsyncMessageStream, MessageStream
 from thinwire.http.blocking import run_blocking
 from thinwire.protocol.events import RawMessageStreamEvent
 from thinwire.protocol.helper_events import MessageStreamEvent
+from thinwire.protocol.messages import ParsedMessage
 from thinwire.protocol.sentinels import Omit
 from thinwire.protocol.usage import MessageTokensCount
 

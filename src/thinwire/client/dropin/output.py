@@ -6,9 +6,10 @@ from typing import Any
 import msgspec
 
 from thinwire.client.call.core import Core, fetch
-from thinwire.client.outputs import OutputError, ParsedMessage, take_format
+from thinwire.client.outputs import OutputError, take_format
 from thinwire.contract.schemas.typed import convert
 from thinwire.protocol.blocks import TextBlock
+from thinwire.protocol.messages import PAUSES, ParsedMessage
 
 
 async def parse(core: Core, arguments: Mapping[str, Any]) -> ParsedMessage[Any]:
@@ -27,7 +28,7 @@ def parse_block(block: TextBlock, kind: Any) -> None:
 
 def parse_reply(message: ParsedMessage[Any], kind: Any) -> ParsedMessage[Any]:
     """A reply that is not the last of its turn, or has no text, is left without an output."""
-    if kind is None or message.stop_reason in ("tool_use", "pause_turn", "compaction"):
+    if kind is None or message.stop_reason in ("tool_use", *PAUSES):
         return message
     for block in reversed(message.content):
         if block.type == "text":

@@ -4,11 +4,12 @@ from contextlib import suppress
 from typing import Any, Final
 
 from thinwire.client.dropin.output import parse_block, parse_reply
-from thinwire.client.outputs import ParsedMessage, as_parsed
+from thinwire.client.outputs import as_parsed
 from thinwire.client.streaming.reader import EventReader
 from thinwire.protocol import helper_events as helpers
 from thinwire.protocol.api import JSONObject
 from thinwire.protocol.events import Event, RawContentBlockStopEvent
+from thinwire.protocol.messages import ParsedMessage
 from thinwire.protocol.records import in_dialect
 
 # A delta's type -> the event that follows it: its class, its type, and the field of the block
@@ -29,11 +30,15 @@ class RawReader(EventReader):
     _gives_pings = False
 
     def take_event(self) -> Event:
-        return in_dialect(super().take_event(), self.exchange.manner.dialect)
+        if isinstance(event := super().take_event(), RawContentBlockStopEvent):
+            del event.content_block  # programs tell a start from a stop by it
+        return in_dialect(event, self.exchange.manner.dialect)
 
 
-class HelperReader(RawReader):
+class HelperReader(EventReader):
     """For `stream()`. An event of the SDK's waits in the queue, and the accumulator ignores it."""
+
+    _gives_pings = False
 
     def take_event(self) -> Event:
         made = self._queue.popleft() if isinstance(self._queue[0], Event) else self._from_wire()
@@ -62,5 +67,8 @@ class HelperReader(RawReader):
                 event["snapshot"] = self._accumulator.open_block(index).get(grown)
             self._queue.appendleft(event)
 
+    def current(self) -> ParsedMessage[Any]:
+        return as_parsed(super().current())
+
     def _final(self) -> ParsedMessage[Any]:
-        return parse_reply(as_parsed(self.current()), self._output_format)
+        return parse_reply(self.current(), self._output_format)

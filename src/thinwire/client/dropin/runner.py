@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
 from inspect import iscoroutinefunction
-from typing import TYPE_CHECKING, Any, Final, Generic, Self, cast
+from typing import TYPE_CHECKING, Any, Generic, Self, cast
 
 from typing_extensions import TypeVar
 
@@ -14,16 +14,15 @@ from thinwire.client.dropin.functions import RunnableTool
 from thinwire.client.dropin.leaving import LeavesOut
 from thinwire.client.dropin.output import parse
 from thinwire.client.dropin.reader import HelperReader
-from thinwire.client.outputs import ParsedMessage
 from thinwire.client.resources.twins import blocking_iterator
 from thinwire.client.streaming.streams import AsyncMessageStream, MessageStream
-from thinwire.client.tools.context import has_summary, summary_request
+from thinwire.client.tools.context import has_summary, keep_container, summary_request
 from thinwire.client.tools.results import ToolError, failure_result, tool_result
 from thinwire.common import left_out
 from thinwire.http.blocking import run_blocking
 from thinwire.protocol.api import JSONObject
 from thinwire.protocol.blocks import ToolUseBlock
-from thinwire.protocol.messages import Message
+from thinwire.protocol.messages import PAUSES, Message, ParsedMessage
 
 if TYPE_CHECKING:
     from thinwire.protocol.params.blocks import MessageParam, UserMessageParam
@@ -35,7 +34,9 @@ T = TypeVar("T", default=Any)
 Item = TypeVar("Item", default=ParsedMessage[T])
 """What iterating gives: each reply, or its stream."""
 
-_PAUSES: Final = ("pause_turn", "compaction")
+
+def _is_typed(block: object) -> bool:
+    return isinstance(block, Mapping) and "type" in block
 
 
 class _Runner(LeavesOut, Generic[T, Item]):
@@ -103,7 +104,7 @@ class _Runner(LeavesOut, Generic[T, Item]):
     async def _run(self) -> AsyncIterator[Item]:
         stop_reason = None
         while not self._is_closed and (self._turns_left is None or self._turns_left > 0):
-            if stop_reason not in _PAUSES:
+            if stop_reason not in PAUSES:
                 if self._tool_changes:
                     self._params["messages"].append(
                         {"role": "system", "content": self._tool_changes}
@@ -115,7 +116,7 @@ class _Runner(LeavesOut, Generic[T, Item]):
             if self._is_closed:
                 break
             stop_reason = await self._finish_turn()
-            if stop_reason not in ("tool_use", *_PAUSES):
+            if stop_reason not in ("tool_use", *PAUSES):
                 async for item in self._compact():
                     yield item
                 break
@@ -141,8 +142,7 @@ class _Runner(LeavesOut, Generic[T, Item]):
         reply = await self._reply()
         if self._turns_left is not None:
             self._turns_left -= 1
-        if reply.container:
-            self._params.setdefault("container", reply.container.id)
+        keep_container(self._params, reply)
         if self._is_callers_turn:
             return reply.stop_reason
         results = await self._answer() if reply.stop_reason == "tool_use" else None
@@ -177,7 +177,10 @@ class _Runner(LeavesOut, Generic[T, Item]):
         try:
             value = await self._core.link.clock.offload(lambda: tool.call(call.to_dict()["input"]))
             value = await value if isinstance(value, Awaitable) else value
-            return tool_result(call, list(value) if isinstance(value, Iterator | tuple) else value)
+            value = list(value) if isinstance(value, Iterator | tuple) else value
+            if value is None or (isinstance(value, list) and all(map(_is_typed, value))):
+                return tool_result(call, "") | {"content": value}
+            return tool_result(call, value)
         except Exception as error:
             logged = failure_result(call, error)
             return logged if isinstance(error, ToolError) else logged | {"content": repr(error)}

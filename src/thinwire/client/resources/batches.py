@@ -60,6 +60,9 @@ class _Results:
 
 
 class BatchResults(_Results):
+    def close(self) -> None:
+        self._exchange.end(None, None)
+
     def __iter__(self) -> Self:
         return self
 
@@ -70,6 +73,9 @@ class BatchResults(_Results):
 
 
 class AsyncBatchResults(_Results):
+    async def close(self) -> None:
+        self._exchange.end(None, None)
+
     def __aiter__(self) -> Self:
         return self
 

@@ -67,7 +67,13 @@ class Download(msgspec.Struct, frozen=True):
         Path(path).write_bytes(self.content)
 
 
-class AsyncFiles(Resource):
+class _Files(Resource):
+    @staticmethod
+    def _as_content(file: FileInput) -> FileInput:
+        return file
+
+
+class AsyncFiles(_Files):
     @named
     async def upload(
         self,
@@ -77,6 +83,7 @@ class AsyncFiles(Resource):
         **options: Unpack[CallOptions],
     ) -> FileMetadata:
         """Store a file, which requests can then name by its id."""
+        file = self._as_content(file)
         form, kind = await self._core.link.clock.offload(lambda: _form(file, expires_in_seconds))
         options["extra_headers"] = {**(options.get("extra_headers") or {}), "content-type": kind}
         return await fetch(self._core.call("POST", _PATH, options, form), FileMetadata)
@@ -106,7 +113,7 @@ class AsyncFiles(Resource):
         return AsyncPage(self._core, _PATH, FileMetadata, query)
 
 
-class Files(Resource):
+class Files(_Files):
     upload = blocking(AsyncFiles.upload)
     retrieve_metadata = blocking(AsyncFiles.retrieve_metadata)
     download = blocking(AsyncFiles.download)

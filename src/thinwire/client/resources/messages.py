@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Generic, Literal, Unpack, cast, overload
 from typing_extensions import TypeVar
 
 from thinwire.client.call.core import Core, fetch, send_message
-from thinwire.client.outputs import ParsedMessage, read_output, with_format
+from thinwire.client.outputs import read_output, with_format
 from thinwire.client.resources.base import Resource
 from thinwire.client.resources.signatures import arguments, named
 from thinwire.client.resources.twins import blocking
@@ -17,7 +17,7 @@ from thinwire.client.streaming.reader import EventReader
 from thinwire.client.streaming.streams import AsyncMessageStream, MessageStream
 from thinwire.http.blocking import run_blocking
 from thinwire.protocol.events import WireEvent
-from thinwire.protocol.messages import Message
+from thinwire.protocol.messages import Message, ParsedMessage
 from thinwire.protocol.sentinels import Omit
 from thinwire.protocol.usage import MessageTokensCount
 

@@ -126,8 +126,9 @@ class Wrapped:
     def __init__(self, target: Any, wrap: Callable[[Any], Any]) -> None:
         self._target, self._wrap = target, wrap
 
-    def __getattr__(self, name: str) -> "Wrapped":
-        return Wrapped(getattr(self._target, name), self._wrap)
+    def __getattr__(self, name: str) -> Any:
+        found = getattr(self._target, name)
+        return found if name.startswith("_") else Wrapped(found, self._wrap)
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         return self._wrap(self._target(*args, **kwargs))

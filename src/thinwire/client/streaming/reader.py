@@ -13,7 +13,7 @@ import msgspec
 
 from thinwire.client.call.core import Core
 from thinwire.client.call.observer import tell
-from thinwire.client.outputs import ParsedMessage, as_parsed, read_output, take_format
+from thinwire.client.outputs import as_parsed, read_output, take_format
 from thinwire.common.errors import AnthropicError
 from thinwire.protocol.accumulator import Accumulator
 from thinwire.protocol.api import JSONObject
@@ -26,7 +26,7 @@ from thinwire.protocol.errors import (
 )
 from thinwire.protocol.events import Event, RawContentBlockStopEvent, typed_event
 from thinwire.protocol.headers import ResponseInfo
-from thinwire.protocol.messages import Message
+from thinwire.protocol.messages import Message, ParsedMessage
 from thinwire.protocol.sse import Framer, parse_frames
 
 # These are held back until something else comes, since until then the call can be retried.
@@ -34,10 +34,6 @@ _PREAMBLE: Final = ("message_start", "ping")
 _DRAIN_S: Final = 0.25
 
 _decode: Final = msgspec.json.Decoder(dict).decode
-
-
-def reader_for(core: Core, request: JSONObject) -> "EventReader":
-    return EventReader(core, request)
 
 
 class EventReader:

@@ -5,11 +5,10 @@ from typing import Any, Generic, Self, cast
 
 from typing_extensions import TypeVar
 
-from thinwire.client.outputs import ParsedMessage
 from thinwire.client.streaming.reader import EventReader
 from thinwire.http.blocking import run_blocking
 from thinwire.protocol.headers import ResponseInfo
-from thinwire.protocol.messages import Message
+from thinwire.protocol.messages import ParsedMessage
 
 T = TypeVar("T", default=Any)
 """The `output_format`."""
@@ -35,9 +34,9 @@ class _Stream(Generic[T, E_co]):
         return self.response.workspace_id
 
     @property
-    def current_message_snapshot(self) -> Message:
+    def current_message_snapshot(self) -> ParsedMessage[T]:
         """The message as far as it has been read."""
-        return self._reader.current()
+        return cast(ParsedMessage[T], self._reader.current())
 
 
 class MessageStream(_Stream[T, E_co]):

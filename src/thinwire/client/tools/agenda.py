@@ -5,8 +5,8 @@ from functools import partial
 from typing import Any
 
 from thinwire.client.tools.calls import INTERRUPTED, NOT_RUN, Invoke, ToolJob
-from thinwire.client.tools.results import failure_result
-from thinwire.client.tools.tool import Tool, bind
+from thinwire.client.tools.results import failure_result, log_failure
+from thinwire.client.tools.tool import Tool, as_written, bind
 from thinwire.contract.edits import plain_copy
 from thinwire.protocol.api import JSONObject
 
@@ -25,7 +25,7 @@ class Agenda:
 
     def approve(self, call_id: str, edited: Mapping[str, Any] | None) -> None:
         job = self._pending(call_id)
-        if edited is None or edited == job.call.input:
+        if edited is None or edited == job.shown(self._tools).input:
             job.approval = "given"
             return
         try:
@@ -63,7 +63,13 @@ class Agenda:
             job.result = failure_result(job.call, error)
             self.open.remove(job)
             return
-        if not callable(rule) or await invoke(partial(rule, job.call)):
+        call = as_written(self._tools[job.call.name], job.call, with_defaults=True)
+        try:
+            waits = not callable(rule) or await invoke(partial(rule, call))
+        except Exception as error:  # A person decides what the rule could not.
+            log_failure("The approval rule of", job.call, error)
+            waits = True
+        if waits:
             job.approval = "pending"
 
     def start(self, batch: list[ToolJob]) -> None:

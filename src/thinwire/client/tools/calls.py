@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any, Final, Literal, NamedTuple
 
 from thinwire.client.tools.results import ToolError, failure_result, tool_result, with_note
-from thinwire.client.tools.tool import Tool, bind
+from thinwire.client.tools.tool import Tool, as_written, bind
 from thinwire.contract.edits import plain_copy
 from thinwire.http.blocking import run_blocking
 from thinwire.protocol.api import JSONObject
@@ -36,12 +36,15 @@ class ToolJob:
     """One call. `result` says at every moment what is true so far."""
 
     def __init__(self, call: JSONObject, approval: Approval = "unasked") -> None:
-        self.call = ToolUseBlock(plain_copy(call))  # a copy, so that no hook can edit the history
+        self.call = ToolUseBlock(plain_copy(call))  # a copy, so that no edit reaches the history
         self.approval = approval
         self.fail(NOT_RUN)
 
     def fail(self, message: str) -> None:
         self.result = tool_result(self.call, message, is_error=True)
+
+    def shown(self, tools: Mapping[str, Tool]) -> ToolUseBlock:
+        return as_written(tools.get(self.call.name), self.call)
 
     def bound(self, tools: Mapping[str, Tool]) -> Callable[[], Any]:
         """The call, ready to make. Raises `ToolError` if the model got it wrong."""
@@ -59,17 +62,19 @@ class ToolJob:
         note = f"The user changed the input to {self.call.input}." * (self.approval == "edited")
         try:
             if box.before_call:
-                await self._before(box.before_call, invoke)
+                await self._before(box.before_call, self.shown(box.tools), invoke)
             result = await self._outcome(box.tools, invoke)
             if box.after_call:
-                result = await self._after(box.after_call, result, invoke)
+                result = await self._after(
+                    partial(box.after_call, self.shown(box.tools)), result, invoke
+                )
         except ToolError as error:
             result = failure_result(self.call, error)
         self.result = with_note(result, note) if note else result
 
-    async def _before(self, hook: Callable[..., Any], invoke: Invoke) -> None:
+    async def _before(self, hook: Callable[..., Any], call: ToolUseBlock, invoke: Invoke) -> None:
         try:
-            changed = await invoke(partial(hook, self.call))
+            changed = await invoke(partial(hook, call))
             if not isinstance(changed, dict | None):
                 raise TypeError(
                     "before_call gives None or a new input. To refuse, raise ToolError."
@@ -77,8 +82,7 @@ class ToolJob:
         except Exception:
             self.fail(NOT_RUN)
             raise
-        if changed is not None and changed is not self.call:
-            self.call["input"] = changed
+        self.call["input"] = call.input if changed is None or changed is call else changed
 
     async def _outcome(self, tools: Mapping[str, Tool], invoke: Invoke) -> JSONObject:
         try:
@@ -90,7 +94,7 @@ class ToolJob:
         self, hook: Callable[..., Any], result: JSONObject, invoke: Invoke
     ) -> JSONObject:
         self.fail(_WITHHELD)  # the hook may be there to keep something from the model
-        match await invoke(partial(hook, self.call, result)):
+        match await invoke(partial(hook, result)):
             case None:
                 pass
             case {"type": "tool_result"} as block:

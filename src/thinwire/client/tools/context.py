@@ -14,6 +14,7 @@ from thinwire.contract.rules.shared import as_blocks
 from thinwire.models.catalogue import Model
 from thinwire.models.prices import TOKEN_COUNTS, token_count
 from thinwire.protocol.api import JSONObject, split_betas
+from thinwire.protocol.messages import Message
 
 _BETA: Final = "compact-2026-09-04"
 _SUMMARY_TOKENS: Final = 8192
@@ -33,6 +34,13 @@ def with_marker_last(request: JSONObject) -> JSONObject:
     marked = [*blocks, {"cache_control": request["cache_control"], **final}]
     rest = {name: value for name, value in request.items() if name != "cache_control"}
     return rest | {"messages": [*earlier, {**last, "content": marked}]}
+
+
+def keep_container(request: JSONObject, reply: Message) -> None:
+    """So that the next turn's code finds this one's files. Any skills stay named."""
+    if reply.container:
+        asked, kept = request.get("container"), reply.container.id
+        request["container"] = {**asked, "id": kept} if isinstance(asked, dict) else kept
 
 
 def able_to_compact(request: JSONObject, model: Model | None) -> JSONObject:

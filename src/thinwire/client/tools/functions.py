@@ -28,6 +28,8 @@ def describe(function: Callable[..., Any]) -> tuple[JSONObject, Callable[[Any], 
     name = next(filter(None, map(_name_of, layers)))
     description, notes = _read_docstring(next(filter(None, map(_docstring_of, layers)), ""))
     try:
+        if inspect.isasyncgenfunction(layers[-1]):
+            raise TypeError("it yields its result. Return it instead.")
         hints = {p.name: _hint(p, layers[-1], notes.get(p.name)) for p in _open_parameters(layers)}
         schema, convert = typed(TypedDict("Input", hints))  # type: ignore[operator]
     except NameError as error:
@@ -104,6 +106,8 @@ def _hint(parameter: inspect.Parameter, owner: Any, note: str | None) -> Any:
     hint = get_type_hints(holder, scope, include_extras=True)["hint"]
 
     default = parameter.default
+    if type(default).__name__ == "Field":  # of dataclasses or msgspec
+        raise TypeError(f"the default of `{parameter.name}` is a `field()`. Write the value.")
     if is_field := hasattr(default, "is_required") and hasattr(default, "default_factory"):
         hint = Annotated[hint, default]  # Pydantic's `Field`, which fills in its own default
     elif isinstance(default, str | int | float | None):

@@ -5,13 +5,13 @@ far. So `messages` can always be sent again. The results are final before the lo
 """
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator, Mapping
-from functools import partial
+from contextlib import suppress
 from typing import Any, Final, cast
 
 from thinwire.client.call.core import Core, send_message
 from thinwire.client.call.observer import logger
 from thinwire.client.call.options import given
-from thinwire.client.outputs import ParsedMessage, as_parsed, read_output, with_format
+from thinwire.client.outputs import as_parsed, read_output, with_format
 from thinwire.client.streaming.reader import EventReader
 from thinwire.client.tools import calls, context
 from thinwire.client.tools.agenda import Agenda
@@ -24,9 +24,8 @@ from thinwire.http.blocking import run_blocking
 from thinwire.models.catalogue import find_model
 from thinwire.protocol.api import JSONObject
 from thinwire.protocol.blocks import ToolUseBlock
-from thinwire.protocol.messages import Message
+from thinwire.protocol.messages import PAUSES, Message, ParsedMessage
 
-_GOES_ON: Final = ("pause_turn", "compaction")
 _DISCARDED: Final = ("refusal", "schema_enforcement_failed")
 _USE_A_TOOL: Final = "Answer this by calling one of your tools."
 _CUT_SHORT: Final = "The reply that made this call was cut short, so the call was not run."
@@ -34,6 +33,7 @@ _CUT_SHORT: Final = "The reply that made this call was cut short, so the call wa
 
 def _sorted_out(listed: Iterable[Any]) -> tuple[dict[str, Tool], list[Any]]:
     """The tools that we run, by name, and the definitions of all."""
+    listed = [getattr(tool, "as_tool", tool) for tool in listed]  # one from `beta_tool`
     tools = [tool if isinstance(tool, Tool | Mapping) else Tool(tool) for tool in listed]
     for tool in tools:
         if isinstance(tool, Mapping) and ("input_schema" in tool or "inputSchema" in tool):
@@ -78,7 +78,7 @@ class _Loop:
     @property
     def pending(self) -> list[ToolUseBlock]:
         """The calls that wait for `approve` or `deny`."""
-        return [ToolUseBlock(plain_copy(job.call)) for job in self._agenda.pending]
+        return [job.shown(self._box.tools) for job in self._agenda.pending]
 
     def approve(self, call_id: str, *, input: Mapping[str, Any] | None = None) -> None:
         """Let a pending call run when the loop goes on, with this input if one is given."""
@@ -103,16 +103,29 @@ class _Loop:
             progress=self._progress,
             options=self._options,
             runnable=list(self._box.tools),
+            guarded=[name for name, tool in self._box.tools.items() if tool.needs_approval],
         )
         return dump(state)
 
-    async def _save(self) -> None:
+    async def _save(self, *, even_unchanged: bool = False) -> None:
         checkpoint = self._options.get("checkpoint")
-        if checkpoint is not None and (state := self.state()) != self._saved:
-            state["revision"] += 1
-            save = checkpoint if callable(checkpoint) else partial(save_to, checkpoint)
-            await self._invoke(partial(save, plain_copy(state)))
+        if checkpoint is None or ((state := self.state()) == self._saved and not even_unchanged):
+            return None
+        state["revision"] += 1
+
+        def note_saved() -> None:
             self._saved, self._revision = state, state["revision"]
+
+        def to_file() -> None:
+            save_to(checkpoint, state)
+            note_saved()  # here, since a cancellation does not stop the thread
+
+        if not callable(checkpoint):
+            return await self._core.link.clock.offload(to_file)
+        # Not in another thread, which a database's connection may forbid.
+        if isinstance(saving := checkpoint(plain_copy(state)), Awaitable):
+            await self._invoke(lambda: saving)
+        return note_saved()
 
     async def _run(self) -> ParsedMessage[Any]:
         await self._step()
@@ -126,7 +139,12 @@ class _Loop:
             if self.stopped not in (None, "needs_approval"):
                 self._progress.run_turns, self._progress.failures = 0, {}
             self.stopped = None
-            self.stopped = await self._work() or self._cap_reached() or await self._turn()
+            try:
+                self.stopped = await self._work() or self._cap_reached() or await self._turn()
+            except BaseException:
+                with suppress(Exception):  # what it cost must not be lost with the step
+                    await self._save()
+                raise
         await self._save()
         if self.stopped == "done" and (kind := self._output_type()):
             self._reply.parsed_output = read_output(self._reply, kind)
@@ -142,15 +160,14 @@ class _Loop:
         return self.stopped == "needs_approval" and not self._agenda.pending
 
     async def _turn(self) -> Stop | None:
-        await self._save()
+        await self._save(even_unchanged=True)  # which finds out whether another loop has gone on
         if await self._compact() and (cap := self._cap_reached()):
             return cap
         reply = as_parsed(await self._send(self._request(), self._options.get("on_text")))
         self._reply, self.turns = reply, self.turns + 1
         self._progress.run_turns += 1
         self._progress.prompt_tokens = context.prompt_tokens(reply.get("usage") or {})
-        if reply.container:
-            self._options.setdefault("container", reply.container.id)
+        context.keep_container(self._options, reply)
         return self._take(reply) or await self._work() or self._cap_reached()
 
     def _output_type(self) -> Any:
@@ -244,7 +261,7 @@ class _Loop:
             for job in jobs:
                 job.fail(_CUT_SHORT)
         self.messages += [{"role": "user", "content": [job.result for job in jobs]}] if jobs else []
-        return None if self._agenda.open or reply.stop_reason in _GOES_ON else "cut_short"
+        return None if self._agenda.open or reply.stop_reason in PAUSES else "cut_short"
 
     async def _work(self) -> Stop | None:
         """Run every open call that may run."""
@@ -282,7 +299,7 @@ class _Loop:
             "max_usd": self.cost.usd,
         }
         for name, amount in used.items():
-            if amount and (cap := self._options[name]) is not None and amount >= cap:
+            if (cap := self._options[name]) is not None and amount >= cap:
                 return name
         return None
 

@@ -69,7 +69,9 @@ def from_mcp_result(value: Any) -> tuple[list[JSONObject], bool] | None:
         return None
     if not all("type" in fields_of(item) for item in items):
         return None
-    if result.keys() == {"content"} and not all(map(_is_content, items)):
+    has_own_field = isinstance(value, Mapping) and "_meta" in value
+    is_surely_mcp = has_own_field or bool(result.keys() - {"content", "meta"})
+    if not is_surely_mcp and ("meta" in result or not items or not all(map(_is_content, items))):
         return None
     blocks = _blocks(items)
     # A server that gives text is meant to say there what its structured content holds.
@@ -83,6 +85,8 @@ def _is_content(item: Any) -> bool:
     """Strictly, so that nothing is lost from other data that has a `type`."""
     fields = fields_of(item)
     own = fields.keys() - {"type", "annotations", "meta"}
+    if "resource" in own and "uri" not in fields_of(fields["resource"]):
+        return False
     known = _CONTENT_FIELDS.get(str(fields.get("type")), set())
     return bool(own) and (own == known or ("uri" in own and own <= known))
 

@@ -1,17 +1,18 @@
 """What a tool returns or raises, as a `tool_result` block that the API accepts."""
 
 import re
+from collections.abc import Iterator
 from typing import Any, Final
 
 import msgspec
 
 from thinwire.client.call.observer import logger
 from thinwire.client.tools.mcp import from_mcp_result, left_out
-from thinwire.contract.description import MATERIAL
+from thinwire.contract.description.messages import RESULT_BLOCK
 from thinwire.contract.rules.shared import text_block
 from thinwire.protocol.api import JSONObject
 
-_WORD: Final = r"\\[nrt]|[^\W_]+"
+_WORD: Final = r"\\[nrt]|%[0-9A-Fa-f]{2}|[^\W_]+"
 
 
 class ToolError(Exception):
@@ -25,6 +26,7 @@ class ToolError(Exception):
 
 def tool_result(call: JSONObject, value: Any, *, is_error: bool = False) -> JSONObject:
     """Text and content blocks as they are, MCP's as the API's, and anything else as JSON."""
+    value = list(value) if isinstance(value, Iterator | tuple) else value
     blocks = value if isinstance(value, list) else [value]
     content: Any
     if isinstance(value, str):
@@ -50,8 +52,7 @@ def _as_error(content: Any) -> Any:
 
 
 def _is_block(value: Any) -> bool:
-    shape = MATERIAL.get(str(value.get("type"))) if isinstance(value, dict) else None
-    return bool(shape and shape.fits({k: v for k, v in value.items() if k != "type"}))
+    return isinstance(value, dict) and RESULT_BLOCK.fits(value)
 
 
 def _plain(value: Any) -> Any:
@@ -71,11 +72,11 @@ def failure_result(call: JSONObject, error: Exception) -> JSONObject:
     """Any exception but a `ToolError` is logged."""
     if isinstance(error, ToolError):
         return tool_result(call, error.content, is_error=True)
-    _log(call, error)
+    log_failure("The tool", call, error)
     return tool_result(call, f"The tool failed with {type(error).__name__}: {error}", is_error=True)
 
 
-def _log(call: JSONObject, error: Exception) -> None:
+def log_failure(what: str, call: JSONObject, error: Exception) -> None:
     """An exception's text often quotes the input, so the input's words are taken out of it."""
     from traceback import format_exception
 
@@ -88,7 +89,7 @@ def _log(call: JSONObject, error: Exception) -> None:
 
     parts = format_exception(error)
     if (safe := list(map(masked, parts))) == parts:
-        logger().error("The tool %s failed in %s", call["name"], call["id"], exc_info=error)
+        logger().error("%s %s failed in %s", what, call["name"], call["id"], exc_info=error)
     else:
         trace = "".join(safe).rstrip()
-        logger().error("The tool %s failed in %s\n%s", call["name"], call["id"], trace)
+        logger().error("%s %s failed in %s\n%s", what, call["name"], call["id"], trace)

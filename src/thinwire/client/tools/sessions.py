@@ -24,11 +24,11 @@ async def mcp_tools(
     tools = []
     for tool in listed:
         name = prefix + tool["name"]
-        if (legal := legal_name(name)) != name and uses[legal] > 1:  # as a.b is, beside a_b
-            name = f"{legal[:119]}_{crc32(name.encode()):08x}"
         definition = tool | {"name": name, "inputSchema": tool["input_schema"]}
-        caller = _caller(session, tool["name"])
-        tools.append(Tool(caller, definition, needs_approval=needs_approval))
+        made = Tool(_caller(session, tool["name"]), definition, needs_approval=needs_approval)
+        if made.name != name and uses[made.name] > 1:  # as a.b is, beside a_b
+            made.name = made.definition["name"] = f"{made.name[:119]}_{crc32(name.encode()):08x}"
+        tools.append(made)
     return tools
 
 

@@ -78,6 +78,8 @@ class LoopState(msgspec.Struct, kw_only=True):
     """The options that must be given again."""
     runnable: list[str] = []
     """The tools that must be."""
+    guarded: list[str] = []
+    """Those of them that need approval."""
 
 
 def dump(state: LoopState) -> JSONObject:
@@ -110,6 +112,11 @@ def resumed(state: LoopState, given: JSONObject, runnable: Mapping[str, Any]) ->
         raise TypeError(f"A state can't hold {listed(missing)}. Give each again, or give None.")
     if missing := [name for name in state.runnable if name not in runnable]:
         raise TypeError(f"The state has tools that `tools` lacks: {listed(missing)}.")
+    if bare := [name for name in state.guarded if not runnable[name].needs_approval]:
+        raise TypeError(
+            f"{listed(bare)} needed approval when this state was saved. Give Tool(function, "
+            "needs_approval=...) again, with a function that gives False if it no longer does."
+        )
     saved, now = state.options, _plain({name: given.get(name) or None for name in _BOUND})
     has_new_tool = any(tool not in saved.get("tools", ()) for tool in now["tools"] or ())
     if has_new_tool or now["system"] not in (None, saved.get("system")):

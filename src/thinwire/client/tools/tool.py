@@ -50,8 +50,9 @@ class Tool:
         if "input_schema" not in given and given.get("type", "custom") == "custom":
             described, self._convert = describe(function)
             given = described | given
-        self.name = legal_name(given["name"])
-        self.definition = given | {"name": self.name}
+        self._own_name: str = given["name"]
+        self.name = legal_name(self._own_name)
+        self.definition: JSONObject = given | {"name": self.name}
         """As it is sent, with any names that the API refuses replaced."""
         schema, self._original_names = with_legal_names(given.get("input_schema", _NO_SCHEMA))
         try:
@@ -64,12 +65,24 @@ class Tool:
             self.definition["input_schema"] = schema
 
     def _bind(self, given: JSONObject) -> Callable[[], Any]:
+        # Under its original name a property would escape its schema.
+        given = rename_keys(given, {old: new for new, old in self._original_names.items()})
         if problems := self._problems(given):
             raise ValueError("\n".join(problems))
         arguments = self._convert(rename_keys(given, self._original_names))
         if fixed := self._bound.intersection(arguments):
             raise ValueError(f"{min(fixed)}: this can't be set")
         return partial(self.function, **arguments)
+
+    def _as_written(self, call: JSONObject, *, with_defaults: bool) -> ToolUseBlock:
+        properties = self.definition.get("input_schema", {}).get("properties", {})
+        defaults = {
+            name: schema["default"]
+            for name, schema in (properties.items() if with_defaults else ())
+            if isinstance(schema, dict) and "default" in schema
+        }
+        own_input = rename_keys(defaults | call["input"], self._original_names)
+        return ToolUseBlock(plain_copy(call), name=self._own_name, input=own_input)
 
 
 def bind(tool: Tool, given: JSONObject) -> Callable[[], Any]:
@@ -78,6 +91,13 @@ def bind(tool: Tool, given: JSONObject) -> Callable[[], Any]:
     This is a function because `Tool` is public, and its methods would be too.
     """
     return tool._bind(given)  # noqa: SLF001
+
+
+def as_written(tool: Tool | None, call: JSONObject, *, with_defaults: bool = False) -> ToolUseBlock:
+    """A copy of the call for the user's code, with the names from before any was replaced."""
+    if tool is None:
+        return ToolUseBlock(plain_copy(call))
+    return tool._as_written(call, with_defaults=with_defaults)  # noqa: SLF001
 
 
 def legal_name(name: str) -> str:

@@ -132,7 +132,7 @@ _BROWSER_CHANGE = Tagged(
         "download_failed": Object(_DOWNLOAD, {"error": nullable(_BROWSER_TEXT)}),
     }
 )
-_RESULT_BLOCK = Tagged(
+RESULT_BLOCK = Tagged(
     {
         **MATERIAL,
         "tool_reference": Object({"tool_name": STRING}, CACHEABLE),
@@ -165,7 +165,7 @@ BLOCK: Final = Tagged(
         "tool_result": Object(
             {"tool_use_id": STRING},
             {
-                "content": nullable(STRING, Array(_RESULT_BLOCK)),
+                "content": nullable(STRING, Array(RESULT_BLOCK)),
                 "is_error": BOOLEAN,
                 "status": Choice("running", "completed", "failed"),
                 **_TOOLSET_NAME,

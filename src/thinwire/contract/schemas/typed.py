@@ -153,7 +153,7 @@ def _parts(kind: Any, within: tuple[Any, ...] = ()) -> Iterator[Any]:
     yield kind
     if not any(kind is outer for outer in within):
         defaults = [field.default for field in getattr(kind, "__dataclass_fields__", {}).values()]
-        aliased = [kind.__value__] if hasattr(kind, "__value__") else []
+        aliased = [getattr(kind, a) for a in ("__value__", "__supertype__") if hasattr(kind, a)]
         for inner in (*get_args(kind), *_fields(kind).values(), *defaults, *aliased):
             yield from _parts(inner, (*within, kind))
 
@@ -162,6 +162,8 @@ def _restated(kind: Any, restate: Callable[[Any], Any], typed_dict: Any) -> Any:
     """With `restate` applied to each type inside it. Of classes, it enters only `TypedDict`s."""
     again = partial(_restated, restate=restate, typed_dict=typed_dict)
     origin, arguments = get_origin(kind), get_args(kind)
+    if hasattr(kind, "__supertype__"):  # a `NewType`
+        return again(kind.__supertype__)
     if hasattr(kind, "__required_keys__"):
         return _restated_dict(kind, restate, typed_dict)
     if origin is Annotated:

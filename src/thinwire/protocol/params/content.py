@@ -2,11 +2,16 @@
 
 from collections.abc import Iterable
 from os import PathLike
-from typing import IO, Literal, NotRequired
+from typing import IO, TYPE_CHECKING, Literal, NotRequired
 
 from typing_extensions import TypedDict
 
 from thinwire.protocol.citations import TextCitation
+
+if TYPE_CHECKING:
+    _Base64 = str | IO[bytes] | PathLike[str]
+else:  # Pydantic can't validate an open file
+    _Base64 = str | PathLike[str]
 
 
 class CacheControlEphemeralParam(TypedDict):
@@ -80,7 +85,7 @@ class TextBlockParam(Cacheable):
 class Base64ImageSourceParam(TypedDict):
     type: Literal["base64"]
     media_type: Literal["image/jpeg", "image/png", "image/gif", "image/webp"]
-    data: str | IO[bytes] | PathLike[str]
+    data: _Base64
     """Base64, or a file to read and encode."""
 
 
@@ -107,7 +112,7 @@ class ImageBlockParam(Cacheable):
 class Base64PDFSourceParam(TypedDict):
     type: Literal["base64"]
     media_type: Literal["application/pdf"]
-    data: str | IO[bytes] | PathLike[str]
+    data: _Base64
     """Base64, or a file to read and encode."""
 
 

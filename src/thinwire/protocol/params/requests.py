@@ -45,7 +45,7 @@ class PromptSettings(TypedDict, total=False):
 class ReplySettings(TypedDict, total=False):
     """The optional fields that `count_tokens` does not take, but for `stream`."""
 
-    stop_sequences: Sequence[str] | Omit
+    stop_sequences: list[str] | tuple[str, ...] | Omit
     """Texts at which the model stops."""
     metadata: settings.MetadataParam | Omit
     """Says which of your users the request is for."""

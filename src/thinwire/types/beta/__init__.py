@@ -2,7 +2,6 @@
 
 from typing import TYPE_CHECKING
 
-from thinwire.client import outputs
 from thinwire.protocol import blocks, citations, events, resources, usage
 from thinwire.protocol import messages as replies
 from thinwire.protocol import server_results as results
@@ -245,7 +244,7 @@ MessageCountTokensParams = requests.MessageCountTokensParams
 MessageCreateParams = requests.MessageCreateParams
 ModelListParams = requests.ModelListParams
 ParsedBetaContentBlock = blocks.ContentBlock
-ParsedBetaMessage = outputs.ParsedMessage
+ParsedBetaMessage = replies.ParsedMessage
 ParsedBetaTextBlock = blocks.TextBlock
 
 if not TYPE_CHECKING:

@@ -10,7 +10,7 @@ MODEL = "claude-sonnet-5-5"
 client = anthropic.Anthropic(api_key="k", timeout=20.0, default_headers={"X-Team": "search"})
 print(client.api_key, client.auth_token, client.timeout, client.max_retries, client.is_closed())
 print(client.default_headers["X-Team"], client.copy(max_retries=5).max_retries)
-client.api_key = "other"  # type: ignore[misc]
+client.api_key = "other"
 print(client.api_key, anthropic.DEFAULT_MAX_RETRIES, anthropic.DEFAULT_TIMEOUT.connect)
 
 raw = client.messages.with_raw_response.create(model=MODEL, max_tokens=50, messages=ASK)
