@@ -57,6 +57,18 @@ class TestStrict:
 def test_misspelt():
     pass
 
+@pytest.mark.thinwire_recording(["Acme"])
+def test_unnamed():
+    pass
+
+@pytest.fixture
+def summary():
+    return ask("Early")
+
+@pytest.mark.thinwire_simulator(real_waits=True)
+def test_own_fixture(summary, thinwire_simulator):
+    assert len(thinwire_simulator.requests) == 1
+
 def test_both(thinwire_simulator, thinwire_recording):
     pass
 
@@ -108,6 +120,7 @@ def test_a_suite_is_recorded_and_then_replayed(tmp_path, play):
         "test_unused": ("failure", "never used: 'Spare'"),
         "test_own_failure": ("failure", "ran out after 0 steps"),
         "test_misspelt": ("error", "'strct'"),
+        "test_unnamed": ("error", "by name"),
         "test_both": ("error", "not both"),
         "test_missing": ("failure", "pytest --thinwire-record test_app.py::Case::test_missing"),
         "test_changed": ("failure", '+ sent     "Changed: True"'),

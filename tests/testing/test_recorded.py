@@ -228,3 +228,46 @@ def test_a_file_saved_on_windows_replays(encoding, recording, path):
 def test_a_bad_file_is_explained(text, words, tmp_path):
     (path := tmp_path / "bad.json").write_text(text)
     assert words in (said := failure_of(path, ask)) and str(path) in said
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        json.dumps({"password": "s3cret", "rows": [1]}),
+        json.dumps({"secret": {"value": "s3cret"}}),
+        json.dumps({"log": "key:\nsk-ant-api03-s3cret-madeUp"}),
+        json.dumps({"Müller s3cret": 1}),
+        "Found " + json.dumps("Müller s3cret"),
+    ],
+)
+def test_a_secret_in_a_text_that_holds_json_is_not_kept(recording, path, api, text):
+    api.script("Noted")
+    with recording(redact=["Müller s3cret"]):
+        ask(text)
+    assert "s3cret" not in path.read_text("utf-8")
+    with recorded(path, redact=["Müller s3cret"]):
+        assert ask(text) == "Noted"
+
+
+def test_a_redaction_hides_neither_a_change_nor_another_request(recording, path, api):
+    api.script("One", "Two")
+    with recording(redact=["Acme"]):
+        ask("About Acme", metadata={"user_id": "u"})
+        ask("About Globex", metadata={"user_id": "u"})
+    with recorded(path, redact=["Acme"]):
+        answers = [ask(f"About {name}", metadata={"user_id": "u"}) for name in ("Globex", "Acme")]
+    assert answers == ["Two", "One"]
+    for text, metadata in (("About Acme. Now stop.", {"user_id": "u"}), ("About Acme", {})):
+        with (
+            pytest.raises(AssertionError, match="The nearest is"),
+            recorded(path, redact=["Acme"]),
+            suppress(thinwire.APIError),
+        ):
+            ask(text, metadata=metadata)
+
+
+def test_a_pattern_for_dates_leaves_the_apis_own_times(recording, path):
+    with recording(redact=re.compile(r"\d{4}-\d\d-\d\d")):
+        made = thinwire.Anthropic().models.retrieve(wire.MODEL).created_at
+    with recorded(path):
+        assert thinwire.Anthropic().models.retrieve(wire.MODEL).created_at == made

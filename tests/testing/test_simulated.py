@@ -22,7 +22,7 @@ from thinwire.simulator import Cut, Error, Simulator
 from thinwire.testing import simulated
 
 REAL = "https://api.invalid"
-KEY = "sk-ant-api03-madeUpMadeUpMadeUp"
+KEY = "sk-ant-api03-" + "madeUp" * 15
 
 
 def ask(client, text="Hello", **fields):
@@ -208,3 +208,27 @@ def test_a_blocks_own_error_is_kept_and_told_of_the_faults():
 def test_respond_stands_behind_a_strict_script():
     with simulated(Simulator(strict=True, respond=lambda request: "Ready")):
         assert ask(thinwire.Client()) == "Ready"
+
+
+def test_a_skipped_wait_counts_toward_the_deadline_and_slows_no_later_test():
+    client = thinwire.Client(base_url="https://api.invalid", api_key="k", timeout=45, max_retries=5)
+    with simulated() as simulator:
+        simulator.script(*[Error(429, retry_after_s=30)] * 3)
+        with pytest.raises(thinwire.RateLimitError):
+            client.messages.create(**wire.request())
+        assert len(simulator.requests) == 2
+    with simulated(Simulator(clock=lambda: 0)) as simulator:
+        simulator.advance = lambda seconds: waited.append(seconds)
+        waited = []
+        client.messages.create(**wire.request())
+        assert sum(waited) == 0
+
+
+def test_a_key_of_the_tests_own_reaches_the_simulator():
+    early = thinwire.Client(base_url="https://api.invalid", api_key="sk-ant-test-tenant-a")
+    with simulated(Simulator(api_keys=["sk-ant-test-tenant-a"])) as simulator:
+        early.messages.create(**wire.request())
+        thinwire.Client(api_key="sk-ant-test-tenant-a").messages.create(**wire.request())
+    assert {each.headers["authorization"] for each in simulator.requests} == {
+        "Bearer sk-ant-test-tenant-a"
+    }

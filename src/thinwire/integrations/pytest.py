@@ -48,7 +48,14 @@ def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
     for item in items:
         for name in _MARKERS:
             if isinstance(item, pytest.Function) and item.get_closest_marker(name):
-                item.fixturenames = list(dict.fromkeys([*item.fixturenames, name]))
+                # Ahead of the test's own fixtures, which may call the API.
+                shared = [each for each in item.fixturenames if _outlives(item, each)]
+                item.fixturenames = list(dict.fromkeys([*shared, name, *item.fixturenames]))
+
+
+def _outlives(test: pytest.Function, fixture: str) -> bool:
+    definitions = test._fixtureinfo.name2fixturedefs.get(fixture)  # noqa: SLF001
+    return bool(definitions and definitions[-1].scope != "function")
 
 
 @pytest.fixture
@@ -60,7 +67,8 @@ def thinwire_simulator(
     from thinwire.testing.stand_in import Simulation
 
     with _options_of(request) as options:
-        stand_in = Simulation(simulator := Simulator(**options))
+        real_waits = options.pop("real_waits", False)
+        stand_in = Simulation(simulator := Simulator(**options), real_waits=real_waits)
     with _during_test(stand_in, request, monkeypatch) as simulator.url:
         yield simulator
 
@@ -95,8 +103,10 @@ def _recording_of(item: pytest.Item) -> Path:
 @contextmanager
 def _options_of(request: pytest.FixtureRequest) -> Iterator[dict[str, Any]]:
     """From the markers that have the fixture's name. The nearest to the test has the last word."""
-    markers = reversed(list(request.node.iter_markers(request.fixturename)))
+    markers = list(request.node.iter_markers(request.fixturename))[::-1]
     with _without_traceback(TypeError, ValueError, AnthropicError):
+        if any(marker.args for marker in markers):
+            raise TypeError(f"The marker {request.fixturename} takes its options by name.")
         yield {name: value for marker in markers for name, value in marker.kwargs.items()}
 
 

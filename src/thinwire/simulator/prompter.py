@@ -30,7 +30,11 @@ class Prompter:
         if step is not None:
             self._used += 1
         elif self._respond:
-            step = self._respond(request)
+            try:
+                step = self._respond(request)
+            except Exception as error:
+                self._overruns.append(f"`respond` raised {_quoted(error)}.")
+                raise
         if step is None and self._is_strict:
             last = request["messages"][-1].get("content") if request["messages"] else None
             self._overruns.append(

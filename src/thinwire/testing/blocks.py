@@ -16,14 +16,16 @@ from thinwire.testing.stand_in import Simulation, StandIn
 
 
 @contextmanager
-def simulated(simulator: Simulator | None = None) -> Iterator[Simulator]:
+def simulated(
+    simulator: Simulator | None = None, *, real_waits: bool = False
+) -> Iterator[Simulator]:
     """Every client in the process reaches this simulator, and retries without waiting.
 
     Raises `AssertionError` as it ends if a call could not be brought to the simulator, or if a
     strict script was not followed.
     """
     simulator = simulator or Simulator()
-    with standing_in(Simulation(simulator)) as simulator.url:
+    with standing_in(Simulation(simulator, real_waits=real_waits)) as simulator.url:
         yield simulator
 
 
@@ -56,8 +58,9 @@ def standing_in(stand_in: StandIn, real_urls: Iterable[str] = ()) -> Iterator[st
             own_clients.divert(diversion, stack)
             sdk_clients.divert(diversion, stack)
             if not stand_in.is_live:
-                waits.skip(stand_in, stack)
                 guard.stand_guard(diversion, stack)
+            if not (stand_in.is_live or stand_in.real_waits):
+                waits.skip(stand_in, stack)
             yield url
         if not stand_in.faults():
             stand_in.finish()

@@ -1,4 +1,8 @@
-"""Where a request differs from a recorded one. `[redacted]` in a recording stands for any text."""
+"""Where a request differs from a recorded one.
+
+`[redacted]` in a recording stands for any value or, inside a text, for anything without a space.
+A replay may not know a secret that the recording did, so it can't always remove the same.
+"""
 
 import json
 import re
@@ -41,8 +45,6 @@ def _alike(old: str, new: str) -> int:
 
 
 def differences(recorded: Any, sent: Any, place: str = "") -> Iterator[Disagreement]:
-    if recorded in (sent, REDACTED):
-        return
     if isinstance(recorded, dict) and isinstance(sent, dict):
         for key in recorded | sent:
             old, new = recorded.get(key, _ABSENT), sent.get(key, _ABSENT)
@@ -50,16 +52,18 @@ def differences(recorded: Any, sent: Any, place: str = "") -> Iterator[Disagreem
     elif isinstance(recorded, list) and isinstance(sent, list):
         for index, (old, new) in enumerate(zip_longest(recorded, sent, fillvalue=_ABSENT)):
             yield from differences(old, new, f"{place}.{index}")
-    elif not _fills_in(recorded, sent):
+    elif not _fits(recorded, sent):
         yield Disagreement(place.lstrip("."), recorded, sent)
 
 
-def _fills_in(recorded: Any, sent: Any) -> bool:
+def _fits(recorded: Any, sent: Any) -> bool:
+    if recorded == REDACTED:
+        return sent is not _ABSENT
     if not (isinstance(recorded, str) and isinstance(sent, str) and REDACTED in recorded):
-        return False
+        return bool(recorded == sent) and isinstance(recorded, bool) == isinstance(sent, bool)
     first, *between, last = map(re.escape, recorded.split(REDACTED))
-    pattern = first + "".join(f"(?>.*?{part})" for part in between) + f".*{last}"
-    return bool(re.fullmatch(pattern, sent, re.DOTALL))
+    pattern = first + "".join(rf"(?>\S*?{part})" for part in between) + rf"\S*{last}"
+    return bool(re.fullmatch(pattern, sent))
 
 
 def as_diff(found: list[Disagreement]) -> str:

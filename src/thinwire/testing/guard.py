@@ -17,6 +17,7 @@ from thinwire.testing.patching import wrap, wrap_httpx_routing
 
 def stand_guard(diversion: Diversion, stack: ExitStack) -> None:
     wrap(stack, socket, "getaddrinfo", partial(_look_up, diversion))
+    wrap(stack, socket.socket, "connect", partial(_connect, diversion))
     wrap(stack, http.client.HTTPConnection, "putrequest", partial(_begin_request, diversion))
     wrap(stack, http.client.HTTPConnection, "set_tunnel", partial(_set_tunnel, diversion))
     wrap_httpx_routing(stack, partial(_route, diversion))
@@ -44,6 +45,12 @@ def _look_up(
 ) -> Any:
     _stop_if_api(diversion, host, port)
     return look_up(host, port, *more, **named)
+
+
+def _connect(diversion: Diversion, connect: Callable[..., None], end: Any, address: Any) -> None:
+    if isinstance(address, tuple):  # an IP address is not looked up
+        _stop_if_api(diversion, *address[:2])
+    connect(end, address)
 
 
 def _begin_request(

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from typing import Final
 
@@ -55,8 +56,9 @@ class Player(StandIn):
 
     def _take(self, request: TapedRequest) -> Take:
         request = scrubbed_request(request, self._scrubber)
-        for number, take in self._unused.items():
-            if not any(_compare(take, request)):
+        same = (n for n, take in self._unused.items() if take.request == request)
+        for number in chain(same, self._unused):  # so a redaction takes no other request's reply
+            if not any(_compare(self._unused[number], request)):
                 return self._unused.pop(number)
         raise Rejection(400, self.complain(self._explain(request)))
 

@@ -81,7 +81,7 @@ def _retry_wait_s(
     diversion: Diversion, calculate: Callable[..., float], client: Any, *args: Any
 ) -> float:
     wait_s = calculate(client, *args)
-    if not diversion.takes(str(client.base_url)):
+    if diversion.stand_in.real_waits or not diversion.takes(str(client.base_url)):
         return wait_s
     waits.pass_over(diversion.stand_in, wait_s)
     return 0

@@ -1,5 +1,6 @@
 """What answers in the API's place."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable
 from typing import ClassVar, Final, NamedTuple
@@ -12,10 +13,13 @@ from thinwire.http.destination import Destination
 from thinwire.http.transport import Request, Response, Transport
 from thinwire.models.hosting import FIRST_PARTY
 from thinwire.simulator import Simulator
-from thinwire.testing.scrubbing import Scrubber, is_secret_header
+from thinwire.testing.scrubbing import REDACTED, Scrubber, is_secret_header
 from thinwire.testing.tape import TapedReply
 
 KEY: Final = "simulated"
+_ISSUED: Final = re.compile(r"sk-ant-[\w-]{60,}")
+"""Longer than a test would make one up."""
+_KEY_HEADERS: Final = ("authorization", "x-api-key")
 _SENT_AFTER: Final = "x-thinwire-skipped-s"
 
 
@@ -35,6 +39,7 @@ class StandIn(ABC):
 
     is_live: ClassVar[bool] = False
     """Whether the API is behind it, so that keys are needed and waits are real."""
+    real_waits = False
 
     def __init__(self) -> None:
         self._faults: list[str] = []
@@ -65,14 +70,16 @@ class StandIn(ABC):
 
 
 class Simulation(StandIn):
-    def __init__(self, simulator: Simulator) -> None:
+    def __init__(self, simulator: Simulator, *, real_waits: bool = False) -> None:
         if simulator.platform != FIRST_PARTY:
             raise ValueError(
                 "Leave `platform` out: this simulator answers the clouds' clients too. For one "
                 "that plays a cloud, use Simulator(platform=...).serve() and pass on its url."
             )
         super().__init__()
-        self._simulator, self._scrubber = simulator, Scrubber()
+        self._simulator, self.real_waits = simulator, real_waits
+        self._test_keys = set(simulator._front.api_keys or ())  # noqa: SLF001
+        self._real_keys = Scrubber().known
         self._skipped_s = self._advanced_s = 0.0
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -83,8 +90,15 @@ class Simulation(StandIn):
         del headers[_SENT_AFTER]
         # The simulator keeps its requests, and a client made in the block may bring a real key.
         for name in filter(is_secret_header, headers.keys()):
-            headers[name] = self._scrubber.clean_text(headers[name])
+            key = headers[name].removeprefix("Bearer ")
+            if (key in self._real_keys or _ISSUED.fullmatch(key)) and key not in self._test_keys:
+                headers[name] = headers[name].replace(key, REDACTED)
         await self._simulator(scope, receive, send)
+
+    def headers_for(self, headers: dict[str, str], onward: Onward) -> dict[str, str]:
+        """A key that the simulator was told to accept is the test's own, so it stays."""
+        sent = {headers.get(name, "").removeprefix("Bearer ") for name in _KEY_HEADERS}
+        return headers if sent & self._test_keys else super().headers_for(headers, onward)
 
     def skip(self, seconds: float) -> None:
         self._skipped_s += seconds

@@ -5,15 +5,20 @@ from collections.abc import Awaitable, Callable
 from contextlib import ExitStack
 from contextvars import ContextVar
 from functools import partial
-from importlib import import_module
+from itertools import count
 from typing import Any
+from unittest.mock import patch
 
+from thinwire.client.call import pacing
 from thinwire.http.blocking import AsyncClock, Clock
+from thinwire.http.deadlines import Deadlines
 from thinwire.testing.patching import wrap
 from thinwire.testing.stand_in import StandIn
 
 are_real: ContextVar[bool] = ContextVar("are_real", default=False)
 """Set while a thread or a task calls a server of the test's own, whose clock we can't move."""
+
+_blocks = count()
 
 
 class _TimeWithSkips:
@@ -32,10 +37,25 @@ _time = _TimeWithSkips()
 
 
 def skip(stand_in: StandIn, stack: ExitStack) -> None:
-    # This stays after the block: a client may outlive it, and its time must not run backward.
-    vars(import_module("thinwire.client.call.pacing"))["time"] = _time
+    stack.enter_context(patch.object(pacing, "time", _time))
+    block = next(_blocks)
+    for method in ("wait_s", "throttled", "succeeded"):
+        wrap(stack, pacing.Pacer, method, partial(_in_own_lane, block))
     for clock in (Clock, AsyncClock):
         wrap(stack, clock, "sleep", partial(_sleep, stand_in))
+    wrap(stack, Deadlines, "allow", _charge)
+
+
+def _in_own_lane(block: int, method: Callable[..., Any], pacer: Any, lane: str, *more: Any) -> Any:
+    """A client may outlive the block, and must not be slowed by a 429 that it got here."""
+    return method(pacer, f"{block} {lane}", *more)
+
+
+def _charge(allow: Callable[..., bool], deadlines: Deadlines, wait_s: float) -> bool:
+    """A wait that is allowed is about to be skipped, and still counts toward the total."""
+    if (is_allowed := allow(deadlines, wait_s)) and not are_real.get():
+        deadlines._end -= wait_s  # noqa: SLF001
+    return is_allowed
 
 
 def pass_over(stand_in: StandIn, seconds: float) -> None:
