@@ -41,6 +41,7 @@ EXPORTS = {
         SandboxEgressRestrictedError StorageNotReadyError Stream TextEvent
         UnsupportedCharsetError WorkspaceHumanReviewDisabledError beta_async_tool beta_tool
         file_from_path not_given omit transform_schema""",
+    "thinwire.bulk": "run run_async read_results BulkStatus BulkError",
     "thinwire.migrate": "from_openai from_prompt Migration MigrationError",
     "thinwire.simulator": "Simulator Reply ToolCall Error Cut Stall Received",
     "thinwire.testing": "recorded simulated",

@@ -14,10 +14,6 @@ from thinwire import bulk
 from thinwire.simulator import Stall
 
 
-def test_the_public_names_are_exactly_these():
-    assert bulk.__all__ == ["BulkError", "BulkStatus", "read_results", "run", "run_async"]
-
-
 def test_the_example_runs_and_then_has_nothing_to_send(
     thinwire_simulator, tmp_path, monkeypatch, capsys
 ):

@@ -36,10 +36,6 @@ every_client = pytest.mark.parametrize(
 )
 
 
-def test_the_public_names_are_exactly_these():
-    assert thinwire.testing.__all__ == ["recorded", "simulated"]
-
-
 @every_client
 @pytest.mark.parametrize("key", [KEY, None])
 def test_an_earlier_client_is_diverted_without_its_secrets(kind, key, upstream, monkeypatch):

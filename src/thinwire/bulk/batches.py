@@ -156,15 +156,20 @@ class BatchSender:
     async def _tag_in(self, batch_id: str) -> str | None:
         """That of any batch of this job."""
         tags = {batch.tag for batch in self._books.store.batches()}
-        lines = await self._api.results(batch_id)
+        try:
+            lines = await self._api.results(batch_id)
+        except NotFoundError:  # another job's, whose results are gone
+            return None
         return next(iter([line.custom_id async for line in lines if line.custom_id in tags]), None)
 
     async def _collect(self, batch: Submission, batch_id: str) -> None:
         count = 0
         async for line in await self._api.results(batch_id):
-            count += 1
             row_id = batch.tagged_id if line.custom_id == batch.tag else line.custom_id
+            count += self._books.store.was_sent(row_id)
             if self._books.store.awaits(batch, row_id):  # an earlier try may have got this far
+                if line.result.message and line.result.message.usage:  # its price depends on this
+                    line.result.message.usage.setdefault("service_tier", "batch")
                 self._books.record(row_id, line["result"])
         if count < batch.size:
             raise APIConnectionError(f"{batch_id} gave {count:,} of its {batch.size:,} results.")
@@ -172,7 +177,7 @@ class BatchSender:
 
 
 def _made_nothing(error: APIError) -> bool:
-    """Any other 5xx may be a proxy's, which gave up on an API that went on."""
+    """Any other status may be a proxy's, which gave up on an API that went on."""
     if isinstance(error, APIStatusError):
-        return error.status_code < 500 or error.status_code == 529
+        return error.status_code in (400, 401, 402, 403, 404, 413, 422, 429, 529)
     return faults.never_left(error)

@@ -13,6 +13,7 @@ from thinwire.bulk.results import ResultWriter, ends_whole, keep_only, scan
 from thinwire.bulk.rows import BulkRow
 from thinwire.bulk.status import BulkError, BulkStatus
 from thinwire.bulk.store import JobStore, Submission
+from thinwire.models.catalogue import find_model
 from thinwire.models.prices import NANOUSD
 from thinwire.platforms.base import Platform
 from thinwire.protocol.api import JSONObject
@@ -90,6 +91,7 @@ class Books:
         self._writer.write(row_id, result)
         model = self.store.model_of(row_id)
         nanousd = self._enter(row_id, model, result)
+        self.store.note_cost(row_id, nanousd)
         if model is not None:  # a batch may have rows that have since left the input
             self.succeeded += result.get("type") == "succeeded"
             self._failed += result.get("type") != "succeeded"
@@ -100,9 +102,12 @@ class Books:
         self.store.add_result(row_id, result.get("type") == "succeeded", is_final(result))
         if not isinstance(result.get("message"), dict):
             return 0
-        message = Message({"model": model, **result["message"]})
+        message = Message(result["message"])
+        if model and not find_model(str(message.model)):  # such as a deployment's name
+            message.model = model
         message.markup = self._platform.markup(model or str(message.model))
-        self._spent += (nanousd := message.cost.nanousd)
+        nanousd = message.cost.nanousd if message.usage else self.store.most_nanousd_of(row_id)
+        self._spent += nanousd
         return nanousd
 
     def attempt_failed(self, row: BulkRow, lost_nanousd: int) -> None:

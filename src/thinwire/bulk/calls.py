@@ -15,6 +15,8 @@ from thinwire.contract import ContractError
 from thinwire.protocol.resources import MessageBatchIndividualResponse
 
 if TYPE_CHECKING:
+    from asyncio import Future
+
     from thinwire.bulk.job import BulkJob
     from thinwire.client import AsyncClient, Client
 
@@ -73,8 +75,19 @@ async def run_async(
     """As `run`. The requests are read in another thread. To cancel it is like Ctrl-C."""
     import asyncio
 
-    with await asyncio.to_thread(_prepared, requests, output, options) as job:
+    preparing = asyncio.ensure_future(asyncio.to_thread(_prepared, requests, output, options))
+    try:
+        job = await asyncio.shield(preparing)
+    except asyncio.CancelledError:  # the thread goes on, and its job would hold the files' lock
+        preparing.add_done_callback(_abandon)
+        raise
+    with job:
         return await _finished(job, options)
+
+
+def _abandon(prepared: "Future[BulkJob]") -> None:
+    if not (prepared.cancelled() or prepared.exception()):
+        prepared.result().__exit__()
 
 
 def read_results(path: str | os.PathLike[str]) -> Iterator[MessageBatchIndividualResponse]:
@@ -120,7 +133,11 @@ def _entries(requests: BulkRequests) -> Iterator[Entry]:
                 yield from passage.entries
     else:
         for number, request in enumerate(requests, 1):
-            yield from unwrap(Entry(request, "requests", number))
+            yield from unwrap(
+                Entry(
+                    dict(request) if isinstance(request, Mapping) else request, "requests", number
+                )
+            )
 
 
 async def _finished(job: "BulkJob", options: BulkOptions) -> BulkStatus:

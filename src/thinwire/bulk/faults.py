@@ -10,6 +10,8 @@ from thinwire.protocol.api import JSONObject
 from thinwire.protocol.errors import (
     APIError,
     APIStatusError,
+    ContentTooLargeError,
+    NotFoundError,
     error_body,
     is_about_the_account,
 )
@@ -27,7 +29,7 @@ def errored(error: APIError) -> JSONObject:
         case {"error": {"type": str()} as detail}:
             body = {"type": "error", "error": detail, "request_id": error.request_id}
         case _:
-            body = error_body(500, str(error))
+            body = error_body(413 if isinstance(error, ContentTooLargeError) else 500, str(error))
     return {"type": "errored", "error": body}
 
 
@@ -47,6 +49,12 @@ def hits_every_row(error: APIError) -> bool:
         or (error.status_code == 429 and not is_retryable(error))
         or (error.status_code == 400 and is_about_the_account(str(error.api_message)))
     )
+
+
+def is_about_the_row(error: APIError) -> bool:
+    """Whether no other row need fail in this way, as when this one names a deleted file."""
+    is_missing = isinstance(error, NotFoundError) and "file" in str(error.api_message).lower()
+    return is_missing or is_final(errored(error))
 
 
 def never_left(error: APIError) -> bool:

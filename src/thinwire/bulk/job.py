@@ -94,7 +94,7 @@ class BulkJob:
         if not dry_run:
             self._settings.platform.require_credential(self._settings.headers)
         state = self._beside("{}.state")
-        is_kept = state.exists() or not dry_run
+        is_kept = not dry_run or (state.exists() and self._output.exists())
         with self._using_files():
             if is_kept:
                 self._lock.acquire()
@@ -103,11 +103,15 @@ class BulkJob:
             self._store.open_state(state if is_kept else None)
             if not self._output.exists():
                 self._store.forget_all_but_batches()
+            if self._store.has_foreign_result():
+                raise BulkError(f"{self._output} has another job's results; choose another output")
             if edited := self._store.first_edited():
+                row_id, line, has_result = edited
+                remedy = f"remove its line from {self._output} to have it run again"
                 raise BulkError(
-                    f"{self._input_name}:{edited[1]}: {edited[0]} has changed since it was sent; "
-                    f"undo that, remove its line from {self._output} to have it run again, "
-                    "or choose another output"
+                    f"{self._input_name}:{line}: {row_id} has changed since it was sent; undo that"
+                    + (f", {remedy}, " if has_result else " until its batch has ended, ")
+                    + "or choose another output"
                 )
             self._books.take_stock()
 

@@ -1,15 +1,15 @@
 """Sends rows one by one, and tries them again.
 
-A row that the API refuses for what is in it gets its error as its result. One that runs out of
-tries is only a *suspect*, since every row may be failing. It gets its result once another row
-succeeds, or at the end if any has. Too many suspects stop the job, and their rows are left to do.
-A row that an earlier run also sent is no suspect, or a few such rows would stop every run.
+A row that the API refuses for what is in it gets its error as its result. Any other that fails is
+only a *suspect*, since all of its model's rows may be failing. It gets its result once another row
+succeeds. Too many suspects stop their model, and its rows are left to do. A row that an earlier run
+also sent is no suspect, or a few such rows would stop every run.
 """
 
 import asyncio
 import json
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from functools import partial
 from typing import Final
 
@@ -41,7 +41,10 @@ class LiveSender:
         self._under_way: Counter[str] = Counter()
         """Rows by model, whether they are in flight or waiting to be."""
         self._attempts: set[asyncio.Task[APIError | None]] = set()
-        self._suspects: list[tuple[BulkRow, APIError]] = []
+        self._suspects: defaultdict[str, list[tuple[BulkRow, APIError]]] = defaultdict(list)
+        """By model."""
+        self._stops: list[tuple[BulkRow, APIError]] = []
+        """For each model that has been stopped, its last suspect."""
         self._has_had_contact = False
         self._dearest_share: float | None = None
         """The most that a reply has cost, as a share of the most that it could have."""
@@ -59,9 +62,14 @@ class LiveSender:
             raise first from first.__cause__
         finally:
             await self._let_land(grace_s)
-        if self._suspects and not self._books.succeeded:
-            raise self._suspects[-1][1]
-        self._record_suspects()
+        for model, suspects in self._suspects.items():
+            if self._books.succeeded and all(row.model != model for row, _ in self._stops):
+                self._record_suspects(model)
+            self._stops += suspects[-1:]
+        if self._stops:
+            row, error = self._stops[0]
+            error.add_note(f"One row that failed so was {row.id}, on line {row.line}.")
+            raise error
 
     async def _let_land(self, grace_s: float | None) -> None:
         try:
@@ -76,8 +84,9 @@ class LiveSender:
         lane, books = RateLane(), self._books
         for row in books.store.waiting(model):
             await self._wakeup.until(partial(self._has_room, row, lane))
-            if len(self._suspects) >= _MOST_SUSPECTS:
-                raise self._suspects[-1][1]
+            if len(self._suspects[model]) >= _MOST_SUSPECTS:
+                self._stops.append(self._suspects.pop(model)[-1])
+                return
             if not books.fits(row.most_nanousd):
                 return
             books.hold(row.most_nanousd)
@@ -91,16 +100,15 @@ class LiveSender:
         return not total or (is_free and self._books.fits(row.most_nanousd))
 
     async def _see_through(self, row: BulkRow, lane: RateLane) -> None:
-        is_second_try = self._books.succeeded and self._books.store.was_sent(row.id)
+        is_second_try = self._books.store.was_sent(row.id)
         try:
             if error := await self._keep_trying(row, lane):
                 if faults.hits_every_row(error) or faults.never_left(error):
                     raise error
-                result = faults.errored(error)
-                if faults.is_final(result) or _can_never_fit(row, error) or is_second_try:
-                    self._books.record(row.id, result)
+                if faults.is_about_the_row(error) or _can_never_fit(row, error) or is_second_try:
+                    self._books.record(row.id, faults.errored(error))
                 else:
-                    self._suspects.append((row, error))
+                    self._suspects[row.model].append((row, error))
         finally:
             self._books.hold(-row.most_nanousd)
             self._under_way[row.model] -= 1
@@ -156,7 +164,7 @@ class LiveSender:
         lane.succeeded(ticket, message)
         nanousd = self._books.record(row.id, {"type": "succeeded", "message": message})
         self._dearest_share = max(self._dearest_share or 0, nanousd / max(row.most_nanousd, 1))
-        self._record_suspects()
+        self._record_suspects(row.model)
         return None
 
     async def _send(self, row: BulkRow) -> Message:
@@ -166,9 +174,9 @@ class LiveSender:
             return await EventReader(self._core, arguments).finish()
         return await send_message(self._core, arguments)
 
-    def _record_suspects(self) -> None:
-        while self._suspects:
-            row, error = self._suspects.pop()
+    def _record_suspects(self, model: str) -> None:
+        while self._suspects[model]:
+            row, error = self._suspects[model].pop()
             self._books.record(row.id, faults.errored(error))
 
 

@@ -1,6 +1,7 @@
 """The results file: a line for each row that has ended, in the format of a batch's results."""
 
 import os
+from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Final
@@ -24,6 +25,7 @@ def scan(path: Path, *, may_be_torn: bool) -> Iterator[tuple[str, JSONObject, by
     """The id, result and bytes of each line. A last one that a crash cut short is passed over."""
     with path.open("rb") as file:
         for number, line in enumerate(file, 1):
+            line = line.removeprefix(BOM_UTF8)
             try:
                 parsed = msgspec.json.decode(line, type=_Line)
             except ValueError as error:
@@ -57,9 +59,11 @@ class ResultWriter:
     """Nothing is buffered, so a line that has been written survives `kill -9`."""
 
     def __init__(self, path: Path) -> None:
-        self._file = path.open("ab", buffering=0)
+        self._path, self._file = path, path.open("ab", buffering=0)
 
     def write(self, row_id: str, result: JSONObject) -> None:
+        if not os.path.samestat(self._path.stat(), os.fstat(self._file.fileno())):
+            raise OSError("it was replaced while the job ran")
         rest, end = to_json({"custom_id": row_id, "result": result}) + b"\n", self._file.tell()
         try:
             while rest:

@@ -47,6 +47,9 @@ class RowChecker:
         row_id, request = self._id_of(entry), entry.request
         if not isinstance(request, dict) or kind_of(entry) in (None, "tools"):
             raise InputError(entry.name, complaint(request, _EXPECTED), entry.line)
+        if entry.captured:
+            problem = "an audit line may be redacted, or a count; give its request as a row"
+            raise InputError(entry.name, problem, entry.line)
         try:  # a result is a whole message, whether the row asks for a stream or not
             body = Body({name: value for name, value in request.items() if name != "stream"})
         except TypeError as error:

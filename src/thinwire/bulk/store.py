@@ -87,7 +87,10 @@ class JobStore:
             self._db.execute("ATTACH ? AS state", (bytes(path or Path(":memory:")),))
             version = self._value("PRAGMA state.user_version")
         except sqlite3.DatabaseError as error:
-            raise BulkError(f"{path}: can't be read as a job's state: {error}") from None
+            raise BulkError(
+                f"{path}: can't be read as a job's state: {error}. If you delete it, the results "
+                "still count, but any open batch is forgotten and its rows are sent again"
+            ) from None
         if version > _FORMAT:
             raise BulkError(f"{path}: a later thinwire wrote this; upgrade to go on")
         self._db.executescript(_STATE)
@@ -96,10 +99,14 @@ class JobStore:
                 "INSERT INTO sent SELECT id, digest, 0, NULL FROM rows JOIN results USING (id)"
             )
 
-    def first_edited(self) -> tuple[str, int] | None:
+    def has_foreign_result(self) -> bool:
+        return bool(self._value("SELECT 1 FROM results WHERE id NOT IN (SELECT id FROM sent)"))
+
+    def first_edited(self) -> tuple[str, int, bool] | None:
         """The id and line of a row that has changed since it succeeded, or went into a batch."""
-        found: tuple[str, int] | None = self._db.execute(
-            "SELECT id, line FROM rows JOIN sent USING (id) LEFT JOIN results USING (id) "
+        found: tuple[str, int, bool] | None = self._db.execute(
+            "SELECT id, line, succeeded FROM rows JOIN sent USING (id) "
+            "LEFT JOIN results USING (id) "
             "WHERE rows.digest != sent.digest AND (succeeded OR batch NOTNULL) ORDER BY number"
         ).fetchone()
         return found
@@ -144,6 +151,9 @@ class JobStore:
         model: str | None = self._value("SELECT model FROM rows WHERE id = ?", row_id)
         return model
 
+    def most_nanousd_of(self, row_id: str) -> int:
+        return int(self._value("SELECT most_nanousd FROM rows WHERE id = ?", row_id) or 0)
+
     def waiting(self, model: str | None = None, after: int = 0) -> Iterator[BulkRow]:
         """The rows that have no result and are in no batch."""
         query = (
@@ -167,6 +177,10 @@ class JobStore:
     def note_sent(self, row: BulkRow, if_lost_nanousd: int, batch: str | None = None) -> None:
         values = (row.id, row.digest, if_lost_nanousd, batch)
         self._db.execute("REPLACE INTO sent VALUES (?,?,?,?)", values)
+
+    def note_cost(self, row_id: str, nanousd: int) -> None:
+        """So that it still counts if its line is removed from the results."""
+        self._db.execute("UPDATE sent SET if_lost_nanousd = ? WHERE id = ?", (nanousd, row_id))
 
     def note_failed(self, row: BulkRow, lost_nanousd: int) -> None:
         with self._together():

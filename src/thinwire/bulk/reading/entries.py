@@ -62,7 +62,7 @@ def unwrap(entry: Entry) -> Iterator[Entry]:
         case {"audit_version": _}:
             raise ValueError("this audit line has a version that we can't read; upgrade thinwire")
         case {"custom_id": custom_id, "params": params}:
-            yield inside("params", value=params, custom_id=str(custom_id))
+            yield inside("params", value=params, custom_id=_as_id(custom_id))
         case {"requests": [{"params": _}, *_] as requests}:
             yield from unwrap(inside("requests", value=requests))
         case [{"messages": _} | {"prompt": _} | {"params": _} | {"audit_version": _}, *_] as items:
@@ -70,3 +70,8 @@ def unwrap(entry: Entry) -> Iterator[Entry]:
                 yield from unwrap(inside(index, value=item))
         case _:
             yield entry
+
+
+def _as_id(value: Any) -> str:
+    """A spreadsheet makes a number of an id. Anything else but text counts as an empty id."""
+    return str(value) if type(value) in (str, int) else ""

@@ -94,7 +94,8 @@ def _finish(job: "BulkJob", concurrency: int) -> int:
     except KeyboardInterrupt:
         exit_status, why = _EXIT_INTERRUPTED, "Interrupted. The same command resumes."
     except AnthropicError as error:
-        why = f"error: {error}\nThe job has stopped. The same command resumes."
+        remark("\n".join([f"error: {error}", *getattr(error, "__notes__", ())]))
+        why = "The job has stopped. The same command resumes."
     print_end(job.status)
     if not job.status.remaining:
         return EXIT_FAILED if job.status.failed else 0

@@ -1,8 +1,10 @@
 """Makes the request that `thinwire ask` sends, from an argument, a file or stdin."""
 
+import json
 import os
 import shlex
 import sys
+from contextlib import suppress
 from typing import Any, Final
 
 from thinwire.bulk.reading.text import STDIN, read_text
@@ -26,6 +28,8 @@ def request_to_ask(prompt: str | None, file: str | None) -> dict[str, Any]:
         prompt = "" if prompt is None and sys.stdin.isatty() else read_text(STDIN)
         if (piped := parse_request(prompt)) is not None:
             return piped
+        if _starts_with_a_row(prompt):
+            fail("`ask` sends one request; for many, use: thinwire run - --output results.jsonl")
     if not (prompt and prompt.strip()):
         fail('there is no prompt; try: thinwire ask "Hello"')
     request: JSONObject = {"messages": [{"role": "user", "content": prompt}]}
@@ -40,3 +44,11 @@ def _is_file_name(prompt: str) -> bool:
     """A prompt may end in `.json` too, but then it has spaces in it and names no file."""
     is_named_so = prompt.lower().endswith((".json", ".jsonl", ".ndjson"))
     return is_named_so and (os.path.isfile(prompt) or " " not in prompt)
+
+
+def _starts_with_a_row(text: str) -> bool:
+    with suppress(ValueError, RecursionError):
+        match json.loads(text.lstrip().partition("\n")[0]):
+            case {"messages": _, "model": _} | {"custom_id": _, "params": _}:
+                return True
+    return False
