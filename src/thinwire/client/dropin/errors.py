@@ -123,5 +123,7 @@ def narrowest(error: errors.APIStatusError) -> type[errors.APIStatusError]:
         is_named = "status_code" in vars(cls) or cls.__name__.lower() == name
         if is_named and cls.status_code == error.status_code:
             return cls
-    is_in_stream = error.response.status_code == 200
-    return type(error) if is_in_stream else errors.class_of_status(error.status_code)
+    status = error.response.status_code
+    # A cloud says with a 503 what the API says with a 529, so there the type says more.
+    keeps_class = status == 200 or (status >= 500 and isinstance(error, errors.OverloadedError))
+    return type(error) if keeps_class else errors.class_of_status(status)
