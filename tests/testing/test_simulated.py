@@ -11,7 +11,6 @@ import anthropic
 import httpx
 import pytest
 import urllib3
-from langchain_anthropic import ChatAnthropic
 
 import thinwire
 import thinwire.testing
@@ -104,8 +103,12 @@ def test_a_cloud_keeps_its_ids_and_what_it_lacks_and_needs_no_credential():
             client.files.list()
 
 
-@pytest.mark.parametrize("kind", [ChatThinwire, ChatAnthropic])
-def test_langchains_models_are_diverted(kind):
+@pytest.mark.newer_dependency
+@pytest.mark.parametrize("is_ours", [True, False])
+def test_langchains_models_are_diverted(is_ours):
+    from langchain_anthropic import ChatAnthropic
+
+    kind = ChatThinwire if is_ours else ChatAnthropic
     model = kind(model=wire.MODEL, base_url=REAL, api_key=KEY, max_tokens=50)
     with simulated() as simulator:
         simulator.script(529, "Sync", "Async")
