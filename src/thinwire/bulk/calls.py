@@ -127,17 +127,12 @@ def _prepared(
 def _entries(requests: BulkRequests) -> Iterator[Entry]:
     if isinstance(requests, str | os.PathLike):
         with InputFile(requests) as file:
-            for passage in file.passages():
-                if passage.error:
-                    raise passage.error
+            for passage in file.sound_passages():
                 yield from passage.entries
     else:
         for number, request in enumerate(requests, 1):
-            yield from unwrap(
-                Entry(
-                    dict(request) if isinstance(request, Mapping) else request, "requests", number
-                )
-            )
+            plain = dict(request) if isinstance(request, Mapping) else request
+            yield from unwrap(Entry(plain, "requests", number))
 
 
 async def _finished(job: "BulkJob", options: BulkOptions) -> BulkStatus:

@@ -8,17 +8,19 @@ from typing import Any, Final, NamedTuple
 from thinwire.contract.cache.prompt import model_of, read_prompt
 from thinwire.contract.cache.store import PromptCache
 from thinwire.models.prices import PriceList, token_count
+from thinwire.models.tokens import (
+    DENSEST_BYTES_PER_TOKEN,
+    LIKELY_OUTPUT_TOKENS,
+    MOST_PREAMBLE_TOKENS,
+    SERVER_TOOL_TOKENS,
+    USUAL_WINDOW,
+)
 from thinwire.protocol.api import JSONObject
 from thinwire.protocol.pdf import most_pages
 
-_LIKELY_OUTPUT_TOKENS: Final = 1000
-_DENSEST_BYTES_PER_TOKEN: Final = 2
-_USUAL_WINDOW: Final = 1_000_000
 # Allowances for input that a request brings in, but whose size it does not show.
 _IMAGE_TOKENS: Final = 5000
 _PAGE_TOKENS: Final = 8000
-_PREAMBLE_TOKENS: Final = 1000
-_BUILT_IN_TOOL_TOKENS: Final = 100_000
 _SEARCHES: Final = 10
 
 
@@ -38,15 +40,15 @@ def estimate(
     cache.store(prompt, use, 0)
     settings = request | {"service_tier": "batch" if batch else None}
     output = token_count(request, "max_tokens")
-    usage = settings | use.to_usage() | {"output_tokens": min(output, _LIKELY_OUTPUT_TOKENS)}
+    usage = settings | use.to_usage() | {"output_tokens": min(output, LIKELY_OUTPUT_TOKENS)}
     likely = prices.cost(prompt.model, usage).nanousd
 
-    window = model_of(request).context_tokens or _USUAL_WINDOW
-    tokens = size_bytes // _DENSEST_BYTES_PER_TOKEN + _media_tokens(request, window)
+    window = model_of(request).context_tokens or USUAL_WINDOW
+    tokens = size_bytes // DENSEST_BYTES_PER_TOKEN + _media_tokens(request, window)
     tokens = window if "thread" in request else min(tokens, window)
     tools = [*_objects(request.get("tools")), *_objects(request.get("mcp_servers"))]
-    tokens += _PREAMBLE_TOKENS * bool(tools or "output_config" in request)
-    tokens += _BUILT_IN_TOOL_TOKENS * sum("input_schema" not in tool for tool in tools)
+    tokens += MOST_PREAMBLE_TOKENS * bool(tools or "output_config" in request)
+    tokens += SERVER_TOOL_TOKENS * sum("input_schema" not in tool for tool in tools)
     cache_s = max(part.ttl_s or 0 for part in prompt.parts)
     most = 0
     for attempt in _attempts(request, prices):
@@ -85,7 +87,7 @@ def _media_tokens(request: JSONObject, window: int) -> int:
     for block in _blocks(request.get("messages")):
         match block:
             case {"type": "base64", "data": str(data)}:
-                tokens -= len(data) // _DENSEST_BYTES_PER_TOKEN
+                tokens -= len(data) // DENSEST_BYTES_PER_TOKEN
             case {"type": "image"}:
                 tokens += _IMAGE_TOKENS
             case {"type": "document", "source": {"type": "base64" | "url" | "file"} as source}:

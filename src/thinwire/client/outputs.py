@@ -57,11 +57,15 @@ def read_output(message: Message, kind: Any) -> Any:
             return convert(msgspec.json.decode(message.text), kind)
         except ValueError as error:
             problem = str(error).partition("\n")[0]
-    failure = OutputError(f"The reply is not a whole {getattr(kind, '__name__', kind)}: {problem}")
+    raise output_error(message, getattr(kind, "__name__", kind), problem)
+
+
+def output_error(message: Message, wanted: object, problem: object) -> OutputError:
+    failure = OutputError(f"The reply is not a whole {wanted}: {problem}")
     failure.partial = message
     if hasattr(message, "response"):  # one from a saved state has none
         failure.request_id = message.response.request_id
-    raise failure
+    return failure
 
 
 def as_parsed(message: Message) -> ParsedMessage[Any]:

@@ -3,15 +3,11 @@
 `repair` would leave the calls in the history under their old names, for the model to copy.
 """
 
-from typing import Final
-
-from thinwire.contract.rules.shared import NOT_IN_NAME, as_blocks
+from thinwire.contract.rules.shared import as_blocks, legal_tool_name
 from thinwire.contract.schemas.renaming import rename_keys, with_legal_names
 from thinwire.contract.wording import shown
 from thinwire.migrate.draft import Draft
 from thinwire.protocol.api import JSONObject
-
-_MAX_NAME_CHARACTERS: Final = 128
 
 
 def legalise_names(draft: Draft) -> None:
@@ -33,7 +29,7 @@ def legalise_names(draft: Draft) -> None:
 
 
 def legal_name(name: str, taken: list[str]) -> str:
-    stem = new = NOT_IN_NAME.sub("_", name)[:_MAX_NAME_CHARACTERS] or "_"
+    stem = new = legal_tool_name(name) or "_"
     number = 1
     while new != name and new in taken:
         number += 1

@@ -4,12 +4,13 @@ from typing import Final, Literal, NamedTuple
 
 from thinwire.contract.cache.prompt import Prompt, read_prompt
 from thinwire.contract.description.requests import COMPACT
+from thinwire.contract.rules.shared import is_summary
 from thinwire.models.catalogue import Model
 from thinwire.models.tokens import estimate_tokens
 from thinwire.protocol.api import JSONObject
 from thinwire.simulator.compose import Output, compose, quoting
 from thinwire.simulator.script import Reply
-from thinwire.simulator.signatures import is_summary, sign_summary
+from thinwire.simulator.signatures import sign_summary
 
 _USUAL_TRIGGER_TOKENS: Final = 150_000
 

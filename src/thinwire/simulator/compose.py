@@ -8,13 +8,14 @@ import jiter
 import msgspec
 
 from thinwire.contract.cache.prompt import Prompt
+from thinwire.contract.rules.shared import is_summary
 from thinwire.models.catalogue import Model
 from thinwire.models.tokens import BYTES_PER_TOKEN, estimate_tokens
 from thinwire.protocol.api import JSONObject
 from thinwire.simulator.endpoints import new_id
 from thinwire.simulator.examples import example
 from thinwire.simulator.script import Reply, ToolCall
-from thinwire.simulator.signatures import is_summary, sign
+from thinwire.simulator.signatures import sign
 
 _THOUGHT: Final = "This is simulated thinking."
 _QUOTED_CHARACTERS: Final = 80

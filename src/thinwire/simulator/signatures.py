@@ -16,7 +16,7 @@ from typing import Any, Final
 import msgspec
 
 from thinwire.contract.cache.prompt import Part, Prompt
-from thinwire.contract.rules.shared import text_block
+from thinwire.contract.rules.shared import is_summary, text_block
 from thinwire.models.catalogue import Model
 from thinwire.protocol.api import JSONObject
 from thinwire.simulator.endpoints import Rejection
@@ -24,12 +24,6 @@ from thinwire.simulator.endpoints import Rejection
 _MARK: Final = "EsimulatedAA"
 _INVALID: Final = "Invalid `signature` in `{}` block"
 _DIGEST_CHARACTERS: Final = 32
-
-
-def is_summary(block: Any) -> bool:
-    """A compaction block with no content stands for one that failed."""
-    is_block = isinstance(block, dict) and block.get("type") == "compaction"
-    return is_block and bool(block.get("content"))
 
 
 def sign(prompt: Prompt) -> str:

@@ -52,6 +52,13 @@ class InputFile(TextFile):
                 on_bad_line(passage.error)
             yield from passage.entries
 
+    def sound_passages(self) -> Iterator[Passage]:
+        """Raises the first error that it comes to."""
+        for passage in self.passages():
+            if passage.error:
+                raise passage.error
+            yield passage
+
     def passages(self) -> Iterator[Passage]:
         lines = self.lines()
         head, self.is_lines = _look_ahead(lines)

@@ -1,7 +1,7 @@
 """Reads input that must hold exactly one thing: a JSON value, a request or a saved document."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any, TypeVar, cast
 
@@ -9,7 +9,7 @@ import msgspec
 
 from thinwire.bulk.reading.entries import Entry
 from thinwire.bulk.reading.json_syntax import DECODER
-from thinwire.bulk.reading.passages import InputFile, Passage
+from thinwire.bulk.reading.passages import InputFile
 from thinwire.bulk.reading.text import InputError
 
 _Document = TypeVar("_Document", bound=msgspec.Struct)
@@ -17,7 +17,7 @@ _Document = TypeVar("_Document", bound=msgspec.Struct)
 
 def read_json(name: str | os.PathLike[str]) -> Any:
     with InputFile(name) as file:
-        values = (p.value for p in _without_errors(file) if p.start is not None)
+        values = (p.value for p in file.sound_passages() if p.start is not None)
         return _only(values, file, "JSON value")
 
 
@@ -33,7 +33,7 @@ def read_document(name: str | os.PathLike[str], kind: type[_Document], noun: str
 def read_request(name: str | os.PathLike[str], if_many: str = "") -> Entry:
     """The only entry in a file. Its `request` is a JSON object. `if_many` is more advice."""
     with InputFile(name) as file:
-        entries = (entry for passage in _without_errors(file) for entry in passage.entries)
+        entries = (entry for passage in file.sound_passages() for entry in passage.entries)
         entry: Entry = _only(entries, file, "request", if_many)
     if not isinstance(entry.request, dict):
         raise InputError(entry.name, "a request is a JSON object, in { and }", entry.line)
@@ -47,13 +47,6 @@ def parse_request(text: str) -> dict[str, Any] | None:
             case {"messages": _} as request:
                 return cast(dict[str, Any], request)
     return None
-
-
-def _without_errors(file: InputFile) -> Iterator[Passage]:
-    for passage in file.passages():
-        if passage.error:
-            raise passage.error
-        yield passage
 
 
 def _only(items: Iterable[Any], file: InputFile, noun: str, if_many: str = "") -> Any:

@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 
 from thinwire.client.call.core import Core, fetch
-from thinwire.client.outputs import OutputError, take_format
+from thinwire.client.outputs import output_error, take_format
 from thinwire.contract.schemas.typed import convert
 from thinwire.protocol.blocks import TextBlock
 from thinwire.protocol.messages import PAUSES, ParsedMessage
@@ -36,8 +36,6 @@ def parse_reply(message: ParsedMessage[Any], kind: Any) -> ParsedMessage[Any]:
                 if block.parsed_output is None:
                     parse_block(block, kind)
             except msgspec.DecodeError as problem:
-                failure = OutputError(f"The reply is not a whole {kind}: {problem}")
-                failure.partial, failure.request_id = message, message.response.request_id
-                raise failure from None
+                raise output_error(message, kind, problem) from None
             message.parsed_output = block.parsed_output
     return message

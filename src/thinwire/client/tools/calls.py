@@ -104,10 +104,6 @@ class ToolJob:
         return tool_result(self.call, result["content"], is_error=bool(result.get("is_error")))
 
 
-async def _nothing() -> None:
-    pass
-
-
 async def invoke_blocking(function: Callable[[], Any]) -> Any:
     if not isinstance(value := function(), Awaitable):
         return value
@@ -128,8 +124,8 @@ async def invoke_async(function: Callable[[], Any]) -> Any:
 
 
 async def run_in_threads(
-    jobs: Sequence[ToolJob], box: Toolbox, on_result: Callable[[], Awaitable[None]] = _nothing
-) -> list[JSONObject]:
+    jobs: Sequence[ToolJob], box: Toolbox, on_result: Callable[[], Awaitable[None]]
+) -> None:
     """A lone call runs in the caller's thread. A hook's exception waits for the other calls."""
     from concurrent.futures import ThreadPoolExecutor, as_completed
     from contextvars import copy_context
@@ -140,7 +136,7 @@ async def run_in_threads(
     if len(jobs) == 1:
         run(jobs[0])
         await on_result()
-        return [jobs[0].result]
+        return
     pool = ThreadPoolExecutor(32)
     try:
         futures = [pool.submit(copy_context().run, run, job) for job in jobs]
@@ -150,12 +146,11 @@ async def run_in_threads(
         pool.shutdown(wait=False, cancel_futures=True)
     for future in futures:
         future.result()
-    return [job.result for job in jobs]
 
 
 async def run_in_tasks(
-    jobs: Sequence[ToolJob], box: Toolbox, on_result: Callable[[], Awaitable[None]] = _nothing
-) -> list[JSONObject]:
+    jobs: Sequence[ToolJob], box: Toolbox, on_result: Callable[[], Awaitable[None]]
+) -> None:
     """A hook's exception waits for the other calls."""
     import asyncio
 
@@ -171,4 +166,3 @@ async def run_in_tasks(
         await asyncio.gather(*tasks, return_exceptions=True)
     for task in tasks:
         task.result()
-    return [job.result for job in jobs]

@@ -10,7 +10,7 @@ from thinwire.client.call.body import Body
 from thinwire.contract.cache.prompt import read_prompt
 from thinwire.contract.description.messages import SERVER_CALL_TYPES
 from thinwire.contract.description.requests import COMPACT
-from thinwire.contract.rules.shared import as_blocks
+from thinwire.contract.rules.shared import as_blocks, is_summary
 from thinwire.models.catalogue import Model
 from thinwire.models.prices import TOKEN_COUNTS, token_count
 from thinwire.protocol.api import JSONObject, split_betas
@@ -56,8 +56,7 @@ def able_to_compact(request: JSONObject, model: Model | None) -> JSONObject:
 
 
 def has_summary(turn: JSONObject) -> bool:
-    """A compaction block with no content stands for one that failed."""
-    return any(block["type"] == "compaction" and block.get("content") for block in turn["content"])
+    return any(map(is_summary, turn["content"]))
 
 
 def prompt_tokens(usage: JSONObject) -> int:

@@ -44,7 +44,7 @@ def _sorted_out(listed: Iterable[Any]) -> tuple[dict[str, Tool], list[Any]]:
 
 class _Loop:
     _invoke: Invoke
-    _run_jobs: Callable[..., Awaitable[object]]
+    _run_jobs: Callable[..., Awaitable[None]]
 
     def __init__(self, core: Core, **options: Any) -> None:
         options = given(options)

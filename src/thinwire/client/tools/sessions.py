@@ -6,7 +6,8 @@ from importlib import import_module
 from typing import Any
 
 from thinwire.client.tools.mcp import fields_of
-from thinwire.client.tools.tool import NeedsApproval, Tool, legal_name
+from thinwire.client.tools.tool import NeedsApproval, Tool
+from thinwire.contract.rules.shared import legal_tool_name
 from thinwire.protocol.api import JSONObject
 
 
@@ -20,7 +21,7 @@ async def mcp_tools(
     from zlib import crc32
 
     listed = await _list_all(session)
-    uses = Counter(legal_name(prefix + tool["name"]) for tool in listed)
+    uses = Counter(legal_tool_name(prefix + tool["name"]) for tool in listed)
     tools = []
     for tool in listed:
         name = prefix + tool["name"]

@@ -6,7 +6,7 @@ from typing import Any, Final
 
 from thinwire.client.tools.mcp import from_mcp_tool
 from thinwire.contract.edits import plain_copy
-from thinwire.contract.rules.shared import NOT_IN_NAME
+from thinwire.contract.rules.shared import legal_tool_name
 from thinwire.contract.schemas.renaming import rename_keys, with_legal_names
 from thinwire.contract.schemas.reshaping import flatten_root
 from thinwire.contract.schemas.validator import validator_for
@@ -51,7 +51,7 @@ class Tool:
             described, self._convert = describe(function)
             given = described | given
         self._own_name: str = given["name"]
-        self.name = legal_name(self._own_name)
+        self.name = legal_tool_name(self._own_name)
         self.definition: JSONObject = given | {"name": self.name}
         """As it is sent, with any names that the API refuses replaced."""
         schema, self._original_names = with_legal_names(given.get("input_schema", _NO_SCHEMA))
@@ -98,7 +98,3 @@ def as_written(tool: Tool | None, call: JSONObject, *, with_defaults: bool = Fal
     if tool is None:
         return ToolUseBlock(plain_copy(call))
     return tool._as_written(call, with_defaults=with_defaults)  # noqa: SLF001
-
-
-def legal_name(name: str) -> str:
-    return NOT_IN_NAME.sub("_", name)[:128]

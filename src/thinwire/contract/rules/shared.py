@@ -20,6 +20,7 @@ OURS: Final = "None needed: this is thinwire's own rule, not the API's."
 THINKING_TYPES: Final = ("thinking", "redacted_thinking")
 NOT_IN_NAME: Final = re.compile(r"[^a-zA-Z0-9_-]")
 """What neither a tool's name nor a call's id may have."""
+_MAX_NAME_CHARACTERS: Final = 128
 
 
 def text_block(text: str) -> JSONObject:
@@ -91,9 +92,19 @@ def cites(block: JSONObject) -> bool:
     return bool((block.get("citations") or {}).get("enabled"))
 
 
+def is_summary(block: Any) -> bool:
+    """A compaction block with no content stands for one that failed."""
+    is_block = isinstance(block, dict) and block.get("type") == "compaction"
+    return is_block and bool(block.get("content"))
+
+
 def context_edits(view: View) -> list[Placed]:
     edits = view.option("context_management", "edits") or ()
     return [(("context_management", "edits", index), edit) for index, edit in enumerate(edits)]
+
+
+def legal_tool_name(given: str) -> str:
+    return NOT_IN_NAME.sub("_", given)[:_MAX_NAME_CHARACTERS]
 
 
 def legal_id(given: str) -> str:

@@ -18,23 +18,24 @@ from thinwire.gateway.config.schema import Budgets
 from thinwire.ledger.records import Amount, Pace
 from thinwire.models.catalogue import Model, find_model
 from thinwire.models.prices import Markup, PriceList
-from thinwire.models.tokens import estimate_tokens
+from thinwire.models.tokens import (
+    DENSEST_BYTES_PER_TOKEN,
+    LIKELY_OUTPUT_TOKENS,
+    MOST_PREAMBLE_TOKENS,
+    SERVER_TOOL_TOKENS,
+    USUAL_WINDOW,
+    estimate_tokens,
+)
 
 MOST_PASSES: Final = 10
 """After this many rounds of server tools, the API pauses the turn."""
 RESULT_TOKENS: Final = 12_000
 """For what one use of a server tool brings in."""
-_DENSEST_BYTES_PER_TOKEN: Final = 2
-_PREAMBLE_TOKENS: Final = 1000
-"""For the instructions that the API adds to a prompt that has tools."""
-_SERVER_TOOL_TOKENS: Final = 100_000
 _DOCUMENT_TOKENS: Final = 50_000
 _PAGE_TEXT_TOKENS: Final = 3000
 """A page of a PDF costs this, and an image of it."""
 _LIKELY_IMAGE_TOKENS: Final = 1600
-_LIKELY_OUTPUT_TOKENS: Final = 1000
 _FAST_PACE_MULTIPLE: Final = 2.5
-_USUAL_WINDOW: Final = 1_000_000
 _USUAL_OUTPUT_LIMIT: Final = 128_000
 _UNKNOWN_MODEL: Final = Model(id="", token_multiple=1.3)
 # Whatever a request says, these keep its hold a number that a ledger can store.
@@ -129,10 +130,10 @@ def size_up(inspection: Inspection, known: Known, prices: PriceList, allowances:
     extent = known.prefix.rest if known.prefix else demand.extent
     counted = known.count.prompt_tokens if known.count else 0
 
-    window = model.context_tokens or _USUAL_WINDOW
+    window = model.context_tokens or USUAL_WINDOW
     is_unbounded = is_strange or (None in extent.pdf_pages and allowances.document_tokens is None)
     prompt = counted + _hidden_output(known) + _most_tokens(extent, allowances)
-    prompt += extent.unseen_tools * known.continued.largest_tool_bytes // _DENSEST_BYTES_PER_TOKEN
+    prompt += extent.unseen_tools * known.continued.largest_tool_bytes // DENSEST_BYTES_PER_TOKEN
     prompt = min(max(prompt, window * is_unbounded), model.context_tokens or _MOST_TOKENS)
     output = demand.max_tokens or model.max_output_tokens or _USUAL_OUTPUT_LIMIT
     output = min(output, _MOST_OUTPUT_TOKENS)
@@ -148,12 +149,12 @@ def size_up(inspection: Inspection, known: Known, prices: PriceList, allowances:
         nanousd += prices.searches_nanousd(inspection.model, min(sum(searches), _MOST_USES))
 
     likely = counted + known.continued.output_tokens + _likely_tokens(extent, model)
-    likely = min(likely + _SERVER_TOOL_TOKENS * is_strange, prompt)
+    likely = min(likely + SERVER_TOOL_TOKENS * is_strange, prompt)
     is_warm = known.count and cache_s and time.time() < known.count.warm_until_s
     read = min(known.count.cached_tokens, likely) if known.count and is_warm else 0
     tariff = prices.tariff(inspection.model, likely, demand.pricing)
     input_nanousd = (likely - read) * tariff.unread(cache_s) + read * tariff.read
-    likely_output = min(output, _LIKELY_OUTPUT_TOKENS)
+    likely_output = min(output, LIKELY_OUTPUT_TOKENS)
     tokens_per_s = model.output_tokens_per_s * (
         _FAST_PACE_MULTIPLE if "speed" in demand.pricing else 1
     )
@@ -185,7 +186,9 @@ def _hidden_output(known: Known) -> int:
 
 
 def _most_tokens(extent: Extent, allowances: Budgets) -> int:
-    tokens = extent.text_bytes // _DENSEST_BYTES_PER_TOKEN + _PREAMBLE_TOKENS + extent.tool_tokens
+    tokens = (
+        extent.text_bytes // DENSEST_BYTES_PER_TOKEN + MOST_PREAMBLE_TOKENS + extent.tool_tokens
+    )
     tokens += extent.images * allowances.image_tokens
     for pages in extent.pdf_pages:
         by_pages = max(
@@ -212,4 +215,4 @@ def _server_input(tools: Sequence[ServerTool], prompt: int, allowances: Budgets)
     uses = uses_of(tools)
     passes = min(uses, MOST_PASSES)
     results = uses * RESULT_TOKENS * (passes + 1) // 2
-    return passes * prompt, max(results, len(tools) * _SERVER_TOOL_TOKENS)
+    return passes * prompt, max(results, len(tools) * SERVER_TOOL_TOKENS)

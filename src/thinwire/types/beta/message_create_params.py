@@ -1,13 +1,4 @@
 """A whole request, as a batch holds it."""
 
-from thinwire.protocol.params.requests import (
-    MessageCreateParams,
-    MessageCreateParamsBase,
-    MessageCreateParamsNonStreaming,
-    MessageCreateParamsStreaming,
-)
-
-__all__ = [
-    "MessageCreateParams", "MessageCreateParamsBase", "MessageCreateParamsNonStreaming",
-    "MessageCreateParamsStreaming",
-]  # fmt: skip
+from thinwire.types.message_create_params import *  # noqa: F403
+from thinwire.types.message_create_params import __all__ as __all__
