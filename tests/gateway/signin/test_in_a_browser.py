@@ -17,6 +17,9 @@ def at_provider(page, sub):
 
 def test_thinwire_login_and_then_the_console(company, tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path))
+    # The console shows cents from a total of $1, to which other tests may have added nothing.
+    company.upstream.default = lambda _: costing(100_000)
+    assert company.first.send().status == 200
     company.upstream.default = lambda _: costing(25_000)
     alice, colleague = (company.provider.person("search-eng") for _ in "ab")
     boss = company.provider.person("ads", "llm-admins")
