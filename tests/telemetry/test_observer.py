@@ -13,10 +13,11 @@ from thinwire.telemetry import observer
 LATENCY = "anthropic_sse_event_latency_seconds_count"
 
 
-def test_a_client_feeds_the_same_metrics_and_spans(simulator):
+def test_a_client_feeds_the_same_metrics_and_spans(simulator, monkeypatch):
     registry, spans, provider = CollectorRegistry(), InMemorySpanExporter(), TracerProvider()
     provider.add_span_processor(SimpleSpanProcessor(spans))
-    trace.set_tracer_provider(provider)
+    # `set_tracer_provider` can't be undone, and the official SDK would trace in every later test.
+    monkeypatch.setattr(trace, "get_tracer_provider", lambda: provider)
     watching = observer(tracing=True, registry=registry)
     client = Client(base_url=simulator.url, api_key="k", observer=watching)
     simulator.script("a b c")
