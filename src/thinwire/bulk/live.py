@@ -72,8 +72,10 @@ class LiveSender:
             raise error
 
     async def _let_land(self, grace_s: float | None) -> None:
+        """Wait for the replies in flight, unless the job has been cancelled a second time."""
+        job = asyncio.current_task()
         try:
-            if self._attempts:
+            if self._attempts and not (job and job.cancelling() > 1):
                 await asyncio.wait(self._attempts, timeout=grace_s)
         finally:
             for attempt in self._attempts:

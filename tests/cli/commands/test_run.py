@@ -4,6 +4,7 @@ import pty
 import resource
 import signal
 import subprocess
+import time
 from contextlib import suppress
 
 import pytest
@@ -57,15 +58,19 @@ def test_the_same_command_resumes(thinwire_simulator, save, job, stop):
     assert is_clean == (stop == signal.SIGINT)
 
 
-def test_a_second_ctrl_c_gives_up_the_replies_in_flight(thinwire_simulator, save):
+@pytest.mark.parametrize("later_s", [0, 0.001, 0.2])
+def test_a_second_ctrl_c_gives_up_the_replies_in_flight(thinwire_simulator, save, later_s):
     thinwire_simulator.script(Stall())
     command = [*THINWIRE, "run", save("r.jsonl", *rows(1))]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         eventually(lambda: thinwire_simulator.requests)
         process.send_signal(signal.SIGINT)
         next(line for line in process.stderr if line.startswith("Stopping"))
+        time.sleep(later_s)
         process.send_signal(signal.SIGINT)
-        assert process.stderr.read().endswith("Interrupted. The same command resumes.\n")
+        summary, *rest = process.stderr.read().splitlines()
+    assert summary.startswith("0 succeeded, 0 failed, 1 left.")
+    assert rest == ["Interrupted. The same command resumes."]
     assert process.returncode == 130
 
 

@@ -1,5 +1,7 @@
 """`thinwire run`: sends a file of requests, live or through batches, and resumes."""
 
+import signal
+from collections.abc import Coroutine
 from typing import TYPE_CHECKING, Annotated, Final
 
 import typer
@@ -75,23 +77,14 @@ def _finish(job: "BulkJob", concurrency: int) -> int:
     """Gives the exit status."""
     import asyncio
 
-    async def finish() -> None:
-        with showing_progress(job.status) as show:
-            work = asyncio.create_task(job.finish(concurrency, show))
-            try:
-                await asyncio.shield(work)
-            except asyncio.CancelledError:
-                remark("Stopping, once the replies in flight are in. Ctrl-C again gives them up.")
-                work.cancel()
-                await work
-
     exit_status, why = (
         _EXIT_UNFINISHED,
         "The next row could pass the cap. Raise --max-usd to go on.",
     )
     try:
-        asyncio.run(finish())
-    except KeyboardInterrupt:
+        with showing_progress(job.status) as show:
+            asyncio.run(_until_ctrl_c(job.finish(concurrency, show)))
+    except (asyncio.CancelledError, KeyboardInterrupt):
         exit_status, why = _EXIT_INTERRUPTED, "Interrupted. The same command resumes."
     except AnthropicError as error:
         remark("\n".join([f"error: {error}", *getattr(error, "__notes__", ())]))
@@ -101,3 +94,21 @@ def _finish(job: "BulkJob", concurrency: int) -> int:
         return EXIT_FAILED if job.status.failed else 0
     remark(why)
     return exit_status
+
+
+async def _until_ctrl_c(work: Coroutine[None, None, None]) -> None:
+    """Each Ctrl-C cancels `work`. asyncio would raise the second in whatever line was running."""
+    import asyncio
+
+    task, loop = asyncio.create_task(work), asyncio.get_running_loop()
+
+    def interrupt() -> None:
+        if not task.cancelling():
+            remark("Stopping, once the replies in flight are in. Ctrl-C again gives them up.")
+        task.cancel()
+
+    usual = signal.signal(signal.SIGINT, lambda *_: loop.call_soon_threadsafe(interrupt))
+    try:
+        await task
+    finally:
+        signal.signal(signal.SIGINT, usual)
