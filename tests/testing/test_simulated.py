@@ -182,6 +182,25 @@ def test_a_rate_limit_refills_in_skipped_time_and_loses_no_step():
     assert 429 in [each.status for each in simulator.requests]
 
 
+def test_a_request_over_the_limit_needs_no_step_and_is_not_shown_to_respond():
+    asked = []
+    limited = Simulator(requests_per_minute=1, strict=True, respond=asked.append)
+    with simulated(limited) as simulator:
+        simulator.script("Only")
+        client = thinwire.Client(max_retries=0)
+        assert ask(client) == "Only"
+        with pytest.raises(thinwire.RateLimitError):
+            ask(client)
+    assert asked == []
+
+
+def test_a_connection_that_is_dropped_on_purpose_logs_nothing(caplog):
+    with simulated() as simulator, pytest.raises(thinwire.APIConnectionError):
+        simulator.script(Cut(abrupt=True))
+        ask(thinwire.Client(max_retries=0))
+    assert [each.message for each in caplog.records if each.name.startswith("uvicorn")] == []
+
+
 def test_a_strict_script_names_what_ran_out_and_what_was_left():
     with pytest.raises(AssertionError) as failed, Simulator(strict=True).serve() as simulator:
         client = thinwire.Client(base_url=simulator.url, api_key="any")

@@ -1,17 +1,20 @@
 """Runs an ASGI app on uvicorn, with the settings that a streaming relay needs."""
 
+import logging
 import socket
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, Final
 
 import uvicorn
 from starlette.types import ASGIApp
 
 from thinwire.common.errors import AnthropicError
 from thinwire.http.older_clients import TolerantProtocol
+
+_THREAD: Final = "thinwire-server"
 
 
 class ListenError(AnthropicError):
@@ -78,10 +81,16 @@ def serve_for_good(app: ASGIApp) -> str:
 
 def _start(server: uvicorn.Server, listener: socket.socket) -> threading.Thread:
     url = url_of(listener)
-    thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
+    logging.getLogger("uvicorn.error").addFilter(_is_worth_logging)
+    thread = threading.Thread(target=server.run, name=_THREAD, args=([listener],), daemon=True)
     thread.start()
     while not server.started:
         if not thread.is_alive():
             raise ListenError(f"The server on {url} failed to start.")
         time.sleep(0.002)
     return thread
+
+
+def _is_worth_logging(record: logging.LogRecord) -> bool:
+    """A stand-in for the API drops a connection, on purpose, by leaving its reply unfinished."""
+    return record.threadName != _THREAD or "without completing response" not in str(record.msg)

@@ -26,7 +26,6 @@ from thinwire.simulator.fronts.base import Handler, Served
 from thinwire.simulator.messages import MessagesAPI
 from thinwire.simulator.models import ModelsAPI
 from thinwire.simulator.prompter import Prompter
-from thinwire.simulator.rates import OverLimit
 from thinwire.simulator.script import Step, reply_from_json
 from thinwire.simulator.verdict import failing_on
 
@@ -173,8 +172,6 @@ class Simulator:
                 front.authenticate(call, target.decode("latin-1"))
                 response = handler(call, **request.path_params)
             except Rejection as refusal:
-                if isinstance(refusal, OverLimit):
-                    self._prompter.put_back()
                 response = front.refusal(refusal, call)
             except BadQuery as error:
                 response = front.refusal(Rejection(400, str(error)), call)

@@ -40,17 +40,19 @@ class MessagesAPI:
     def create(self, call: Received) -> Response:
         request = json_object(call)
         model, prompt = self._accept(call, request, "messages")
+        if model.id not in self._limiters:
+            self._limiters[model.id] = RateLimiter(model.id, self.limits_per_minute)
+        limiter, now_s = self._limiters[model.id], self.clock()
+        limiter.require_room(_fresh_tokens(self._cache.look_up(prompt, now_s)), now_s)
+
         streamed = bool(request.get("stream"))
         reply = self._take_reply(request, streamed=streamed)
         passes = passes_for(request, model, prompt, reply)
 
         now_s = self.clock()
         uses = [self._cache.look_up(each.prompt, now_s) for each in passes]
-        if model.id not in self._limiters:
-            self._limiters[model.id] = RateLimiter(model.id, self.limits_per_minute)
-        fresh_tokens = sum(use.tokens - use.read_tokens for use in uses)  # reads don't count
         output_tokens = sum(each.output.tokens for each in passes)
-        headers = self._limiters[model.id].admit(fresh_tokens, output_tokens, now_s)
+        headers = limiter.charge(sum(map(_fresh_tokens, uses)), output_tokens, now_s)
         self._store(passes, uses, now_s)
 
         headers.update((name.lower(), value) for name, value in reply.headers.items())
@@ -111,6 +113,11 @@ class MessagesAPI:
         if isinstance(reply.fault, Error) and (reply.fault.after_deltas is None or not streamed):
             raise refusal_of(reply.fault, reply.headers)
         return reply
+
+
+def _fresh_tokens(use: CacheUse) -> int:
+    """What is read from the cache does not count toward a rate limit."""
+    return use.tokens - use.read_tokens
 
 
 def _usage(

@@ -18,7 +18,6 @@ class Prompter:
     ) -> None:
         self._respond, self._is_strict = respond, is_strict
         self.waiting: deque[Step] = deque()
-        self._last: Step | None = None
         self._used = 0
         self._overruns: list[str] = []
 
@@ -26,7 +25,7 @@ class Prompter:
         self.waiting.extend([step for step in steps if as_reply(step)])  # a bad one raises now
 
     def take(self, request: JSONObject) -> Reply:
-        self._last = step = self.waiting.popleft() if self.waiting else None
+        step = self.waiting.popleft() if self.waiting else None
         if step is not None:
             self._used += 1
         elif self._respond:
@@ -43,12 +42,6 @@ class Prompter:
             )
             raise Rejection(400, self._overruns[-1])
         return Reply() if step is None else as_reply(step)
-
-    def put_back(self) -> None:
-        """The latest request was turned away after all, so its step is for the next."""
-        if self._last is not None:
-            self.waiting.appendleft(self._last)
-            self._used -= 1
 
     def faults(self) -> list[str]:
         unused = [

@@ -11,10 +11,6 @@ _UNLIMITED: Final = 1_000_000_000
 """What the headers report for a limit that is not set."""
 
 
-class OverLimit(Rejection):
-    """A 429 from the simulator's own limits, and not from its script."""
-
-
 @dataclass(slots=True)
 class _Bucket:
     per_minute: int | None
@@ -41,8 +37,7 @@ class RateLimiter:
         self._model = model
         self._buckets = {name: _Bucket(limit) for name, limit in per_minute.items()}
 
-    def admit(self, input_tokens: int, output_tokens: int, now_s: float) -> dict[str, str]:
-        """Charge a request and give its headers, or refuse it and charge nothing."""
+    def require_room(self, input_tokens: int, now_s: float) -> None:
         # Output is not known in advance: any room admits a request, which may then overdraw.
         needed = {"requests": 1, "input-tokens": input_tokens, "output-tokens": 1}
         for bucket in self._buckets.values():
@@ -50,13 +45,18 @@ class RateLimiter:
         wait_s, name = max((b.wait_s(needed[name]), name) for name, b in self._buckets.items())
         if wait_s > 0:
             limit = f"{self._buckets[name].limit:,} {name.replace('-', ' ')} per minute"
-            raise OverLimit(
+            raise Rejection(
                 429,
                 f"This request would exceed your organization's rate limit of {limit} "
                 f"(org: simulated, model: {self._model}).",
                 {"retry-after": str(math.ceil(wait_s)), **self._headers(now_s)},
             )
-        for name, amount in (needed | {"output-tokens": output_tokens}).items():
+
+    def charge(self, input_tokens: int, output_tokens: int, now_s: float) -> dict[str, str]:
+        """Gives the reply's headers."""
+        used = {"requests": 1, "input-tokens": input_tokens, "output-tokens": output_tokens}
+        for name, amount in used.items():
+            self._buckets[name].refill(now_s)
             if self._buckets[name].per_minute:
                 self._buckets[name].owed += amount
         return self._headers(now_s)
