@@ -55,6 +55,25 @@ def test_a_results_file_that_is_replaced_stops_the_job(job, simulator):
     job.assert_answered(4)
 
 
+@pytest.mark.parametrize("batch", [False, True])
+def test_an_error_in_on_progress_is_raised_as_it_is(job, simulator, batch):
+    def post(status):
+        if status.succeeded:
+            raise ConnectionRefusedError("the dashboard is down")
+
+    with pytest.raises(ConnectionRefusedError, match="the dashboard is down"):
+        job.run(simulator, rows(4), batch=batch, on_progress=post)
+    job.run(simulator, rows(4), batch=batch)
+    job.assert_answered(4)
+
+
+def test_a_key_that_a_server_quotes_stays_out_of_the_results(job, simulator):
+    key = "secret-0123456789"
+    simulator.script(failure(400, f"No route for the key {key}."))
+    job.run(simulator, rows(1), key=key)
+    assert job.results["row-1"]["error"]["error"]["message"] == "No route for the key [redacted]."
+
+
 def test_a_dry_run_forgets_nothing_and_a_foreign_result_is_refused(job, simulator):
     job.run(simulator, rows(2))
     content = job.output.read_bytes()

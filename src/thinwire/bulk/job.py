@@ -148,6 +148,8 @@ class BulkJob:
         except filelock.Timeout:
             raise BulkError(f"another run is writing {self._output}; let it end first") from None
         except (OSError, sqlite3.DatabaseError) as error:
+            if error in self._books.callers_errors:
+                raise
             reason = getattr(error, "strerror", None) or error
             raise BulkError(
                 f"can't keep the results in {self._output} ({reason}); fix that, and run again"

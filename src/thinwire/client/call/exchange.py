@@ -35,6 +35,8 @@ T = TypeVar("T")
 _FIRST_BACKOFF_S: Final = 0.5
 _MAX_DOUBLINGS: Final = 4
 _CREDENTIALS: Final = ("authorization", "x-api-key", "api-key", "proxy-authorization", "cookie")
+_SHORTEST_SECRET: Final = 16
+"""A shorter key is a placeholder such as `test`, which may be an ordinary word of an error."""
 _REDIRECTED: Final = b"Redirects are not followed, to keep the key safe. Correct base_url."
 
 
@@ -75,6 +77,14 @@ def is_retryable(error: APIError) -> bool:
     if verdict in ("true", "false"):
         return verdict == "true"
     return error.status_code in (408, 409, 429) or error.status_code >= 500
+
+
+def _without_secrets(content: bytes, sent: dict[str, str]) -> bytes:
+    """A proxy's error may quote the key that it was sent."""
+    for name in _CREDENTIALS:
+        if len(secret := sent.get(name, "").rpartition(" ")[2]) >= _SHORTEST_SECRET:
+            content = content.replace(secret.encode(), b"[redacted]")
+    return content
 
 
 class Exchange:
@@ -161,7 +171,7 @@ class Exchange:
             return info
         explanation = b""
         with suppress(APIConnectionError):  # the status says more than the break does
-            explanation = await self._read_all()
+            explanation = _without_secrets(await self._read_all(), plan.headers)
         raise self.manner.status_error(_REDIRECTED if info.status_code < 400 else explanation, info)
 
     def _sent(self) -> SentRequest:
