@@ -29,7 +29,7 @@ OPTIONS: Final = _table(
     ("open_telemetry", _TRACES),
     ("webhook_key _strict_response_validation", KEEP_THE_SDK),
     ("set_default_headers set_default_query", "make a new client"),
-    ("run_tools_eagerly", "leave it out: the tools then run when the reply has ended"),
+    ("run_tools_eagerly", "remove it, and the tools run when the reply has ended"),
 )
 """Of a client, or of `tool_runner`."""
 

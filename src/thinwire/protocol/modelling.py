@@ -7,7 +7,7 @@ so there are two dialects. The dict itself is always the API's JSON.
 """
 
 import copy
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from types import NoneType, UnionType
 from typing import (
     TYPE_CHECKING,
@@ -89,9 +89,12 @@ class ModelLike(JSONObject):
         return known | self.model_extra if self._dialect else {**self, **known}
 
     def __repr__(self) -> str:
-        members = self._members(with_unset=True) if self._dialect else self
-        fields = ", ".join(f"{name}={value!r}" for name, value in members.items())
+        fields = ", ".join(f"{name}={value!r}" for name, value in self.__rich_repr__())
         return f"{type(self).__name__}({fields})"
+
+    def __rich_repr__(self) -> Iterable[tuple[str, Any]]:
+        """With this, `rich.print` gives each field a line, as it does for the SDK's models."""
+        return (self._members(with_unset=True) if self._dialect else self).items()
 
     def __eq__(self, other: object) -> bool:
         """Between two records, a field that is `None` is the same as one that is absent."""

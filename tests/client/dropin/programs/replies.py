@@ -4,6 +4,7 @@ import pickle
 
 import anthropic
 import pydantic
+import rich
 from anthropic import NOT_GIVEN, omit
 from anthropic.types import Message, MessageParam, TextBlock, ToolUseBlock, Usage
 from anthropic.types.beta import BetaMessage, BetaTextBlock
@@ -23,6 +24,7 @@ reply = client.messages.create(
 )
 reply.id = "msg_1"
 print(reply, reply.content, reply.usage, str(reply._request_id)[:4], sep="\n")  # noqa: SLF001
+rich.print(reply)
 print(reply.to_json(), reply.model_dump_json(), reply.model_dump_json(indent=1), sep="\n")
 print(reply.to_dict(), reply.model_dump(), reply.model_dump(mode="json"), sep="\n")
 print(reply.model_dump(exclude_none=True), reply.model_dump(exclude_unset=True))
