@@ -101,11 +101,16 @@ def redis_server(tmp_path_factory):
         yield server
 
 
+def sharing(gateway):
+    """It starts here, or the first test to use it would fix the settings that take a restart."""
+    with Upstream() as idle:
+        yield gateway.configure(idle.url)
+        gateway.stop()
+
+
 @pytest.fixture(scope="session")
 def sqlite_gateway(tmp_path_factory):
-    shared = Gateway(tmp_path_factory.mktemp("gateway"), env=clouds.AWS_ENVIRONMENT)
-    yield shared
-    shared.stop()
+    yield from sharing(Gateway(tmp_path_factory.mktemp("gateway"), env=clouds.AWS_ENVIRONMENT))
 
 
 @pytest.fixture
@@ -118,9 +123,7 @@ def gateway(sqlite_gateway):
 def redis_gateway(tmp_path_factory):
     folder = tmp_path_factory.mktemp("redis_gateway")
     with RedisServer(folder) as server:
-        shared = Gateway(folder, ledger=server.url)
-        yield shared
-        shared.stop()
+        yield from sharing(Gateway(folder, ledger=server.url))
 
 
 @pytest.fixture(scope="session")
