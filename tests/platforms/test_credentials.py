@@ -321,6 +321,19 @@ def test_federation_swaps_the_identity_token_and_reads_it_anew(
     assert upstream.requests[-1].headers["authorization"] == "Bearer a-key"
 
 
+@pytest.mark.parametrize(("status", "kind"), [(400, "invalid_request"), (401, "authentication")])
+def test_a_federated_token_that_an_error_quotes_is_masked(connect, upstream, setenv, status, kind):
+    def answer(received):
+        if "oauth" in received.target:
+            return json_reply({"access_token": "secret-0123", "expires_in": 3600})
+        return error_reply(status, f"{kind}_error", f"Not {received.headers['authorization']}")
+
+    setenv({**FEDERATION, "ANTHROPIC_IDENTITY_TOKEN": "identity"})
+    upstream.default = answer
+    with pytest.raises(thinwire.APIStatusError, match=r"Not Bearer \*{8}"):
+        connect(upstream, api_key=None).messages.create(**wire.request())
+
+
 def test_an_idle_gateway_keeps_its_federated_token_fresh(new_gateway, issuer):
     issuer.lifetime_s = 1
     gateway = new_gateway(env={**FEDERATION, "ANTHROPIC_IDENTITY_TOKEN": "identity"})

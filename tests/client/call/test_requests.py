@@ -1,10 +1,12 @@
 import json
 
 import anthropic
+import pytest
 
 import thinwire
 from tests.support import wire
 from tests.support.upstream import error_reply, json_reply
+from thinwire.simulator import Error
 
 
 def test_the_request_arrives_as_written(client, upstream):
@@ -65,3 +67,13 @@ def test_every_recorded_reply_and_error_comes_through_whole(connect, upstream, r
         assert body == json.loads(exchange["response"])
         count += 1
     assert count > 1000
+
+
+@pytest.mark.parametrize("option", ["api_key", "auth_token"])
+def test_a_key_that_an_error_quotes_is_masked(connect, simulator, option):
+    client = connect(simulator, **{"api_key": None, option: "secret-0123"})
+    for after_deltas in (None, 1):
+        simulator.script(Error(400, "No route for secret-0123.", after_deltas))
+        with pytest.raises(thinwire.BadRequestError, match=r"No route for \*{8}\.") as caught:
+            client.messages.stream(**wire.request()).get_final_message()
+        assert "secret-0123" not in str(caught.value.body)

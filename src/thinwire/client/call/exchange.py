@@ -11,6 +11,7 @@ from thinwire.client.call.body import Body
 from thinwire.client.call.observer import Call, Observer, tell
 from thinwire.client.call.pacing import Pacer
 from thinwire.client.call.settings import Settings
+from thinwire.common.masking import masked
 from thinwire.http.blocking import Clock
 from thinwire.http.deadlines import Deadlines, Timeout
 from thinwire.http.failures import TransportError
@@ -35,8 +36,6 @@ T = TypeVar("T")
 _FIRST_BACKOFF_S: Final = 0.5
 _MAX_DOUBLINGS: Final = 4
 _CREDENTIALS: Final = ("authorization", "x-api-key", "api-key", "proxy-authorization", "cookie")
-_SHORTEST_SECRET: Final = 16
-"""A shorter key is a placeholder such as `test`, which may be an ordinary word of an error."""
 _REDIRECTED: Final = b"Redirects are not followed, to keep the key safe. Correct base_url."
 
 
@@ -77,14 +76,6 @@ def is_retryable(error: APIError) -> bool:
     if verdict in ("true", "false"):
         return verdict == "true"
     return error.status_code in (408, 409, 429) or error.status_code >= 500
-
-
-def _without_secrets(content: bytes, sent: dict[str, str]) -> bytes:
-    """A proxy's error may quote the key that it was sent."""
-    for name in _CREDENTIALS:
-        if len(secret := sent.get(name, "").rpartition(" ")[2]) >= _SHORTEST_SECRET:
-            content = content.replace(secret.encode(), b"[redacted]")
-    return content
 
 
 class Exchange:
@@ -171,8 +162,17 @@ class Exchange:
             return info
         explanation = b""
         with suppress(APIConnectionError):  # the status says more than the break does
-            explanation = _without_secrets(await self._read_all(), plan.headers)
-        raise self.manner.status_error(_REDIRECTED if info.status_code < 400 else explanation, info)
+            explanation = await self._read_all()
+        raise self.error_in(_REDIRECTED if info.status_code < 400 else explanation, info)
+
+    def error_in(self, content: bytes, info: ResponseInfo) -> APIStatusError:
+        """A proxy's error may quote the key or token that it was sent, which is masked here."""
+        secrets = [self._plan.headers.get(name, "").rpartition(" ")[2] for name in _CREDENTIALS]
+        if credential := self._settings.platform.credential:
+            secrets.append(credential.last_token)
+        for secret in secrets:
+            content = masked(content, secret.encode())
+        return self.manner.status_error(content, info)
 
     def _sent(self) -> SentRequest:
         plan = self._plan

@@ -105,7 +105,7 @@ class EventReader:
                 event = None
             kind = event.get("type") if event else None
             if name == b"error" or kind == "error":
-                raise self.exchange.manner.status_error(data, self.info)
+                raise self.exchange.error_in(data, self.info)
             if event is None or not isinstance(kind, str):
                 raise APIResponseValidationError("A stream event is not a JSON object with a type.")
             if self._gives_pings or kind != "ping":

@@ -88,6 +88,10 @@ class Credential:
             raise no_credential(result.message) from result.cause
         return result
 
+    @property
+    def last_token(self) -> str:
+        return self._grant.token if self._grant else ""
+
     def keep_fresh(self) -> None:
         """Call this now and then, and no request will have to wait. It does not wait either."""
         if time.time() >= self._renew_s:
