@@ -186,9 +186,11 @@ def test_a_request_over_the_limit_needs_no_step_and_is_not_shown_to_respond():
     asked = []
     limited = Simulator(requests_per_minute=1, strict=True, respond=asked.append)
     with simulated(limited) as simulator:
-        simulator.script("Only")
+        simulator.script("Only", 529)
         client = thinwire.Client(max_retries=0)
         assert ask(client) == "Only"
+        with pytest.raises(thinwire.OverloadedError):
+            ask(client)
         with pytest.raises(thinwire.RateLimitError):
             ask(client)
     assert asked == []

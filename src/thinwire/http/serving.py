@@ -6,15 +6,13 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, Final
+from typing import Any
 
 import uvicorn
 from starlette.types import ASGIApp
 
 from thinwire.common.errors import AnthropicError
 from thinwire.http.older_clients import TolerantProtocol
-
-_THREAD: Final = "thinwire-server"
 
 
 class ListenError(AnthropicError):
@@ -79,18 +77,26 @@ def serve_for_good(app: ASGIApp) -> str:
     return url_of(listener)
 
 
+def run_stand_in(server: uvicorn.Server, listener: socket.socket) -> None:
+    """Such an app drops a connection on purpose by not ending its reply, so that is not logged."""
+    log, thread = logging.getLogger("uvicorn.error"), threading.get_ident()
+
+    def is_worth_logging(record: logging.LogRecord) -> bool:
+        return record.thread != thread or "without completing response" not in str(record.msg)
+
+    log.addFilter(is_worth_logging)
+    try:
+        server.run([listener])
+    finally:
+        log.removeFilter(is_worth_logging)
+
+
 def _start(server: uvicorn.Server, listener: socket.socket) -> threading.Thread:
     url = url_of(listener)
-    logging.getLogger("uvicorn.error").addFilter(_is_worth_logging)
-    thread = threading.Thread(target=server.run, name=_THREAD, args=([listener],), daemon=True)
+    thread = threading.Thread(target=run_stand_in, args=(server, listener), daemon=True)
     thread.start()
     while not server.started:
         if not thread.is_alive():
             raise ListenError(f"The server on {url} failed to start.")
         time.sleep(0.002)
     return thread
-
-
-def _is_worth_logging(record: logging.LogRecord) -> bool:
-    """A stand-in for the API drops a connection, on purpose, by leaving its reply unfinished."""
-    return record.threadName != _THREAD or "without completing response" not in str(record.msg)

@@ -92,9 +92,7 @@ class Simulator:
             "output-tokens": output_tokens_per_minute,
         }
         models, files = ModelsAPI(self._now_s), FilesAPI(self._now_s)
-        messages = MessagesAPI(
-            models, files, self._now_s, self._prompter.take, limits, pace_s, platform
-        )
+        messages = MessagesAPI(models, files, self._now_s, self._prompter, limits, pace_s, platform)
         batches = BatchesAPI(messages, self._now_s, batch_s)
         first_party: list[Served] = [
             ("POST", "/v1/messages", messages.create),

@@ -19,6 +19,7 @@ from thinwire.simulator.events import events_of
 from thinwire.simulator.files import FilesAPI
 from thinwire.simulator.models import ModelsAPI
 from thinwire.simulator.playback import refusal_of, streamed_reply, whole_reply
+from thinwire.simulator.prompter import Prompter
 from thinwire.simulator.rates import RateLimiter
 from thinwire.simulator.script import Error, Reply
 
@@ -30,7 +31,7 @@ class MessagesAPI:
     models: ModelsAPI
     files: FilesAPI
     clock: Callable[[], float]
-    next_reply: Callable[[JSONObject], Reply]
+    prompter: Prompter
     limits_per_minute: Mapping[str, int | None]
     pace_s: float
     platform: str
@@ -43,9 +44,9 @@ class MessagesAPI:
         if model.id not in self._limiters:
             self._limiters[model.id] = RateLimiter(model.id, self.limits_per_minute)
         limiter, now_s = self._limiters[model.id], self.clock()
-        limiter.require_room(_fresh_tokens(self._cache.look_up(prompt, now_s)), now_s)
-
         streamed = bool(request.get("stream"))
+        if not _refusal_in(self.prompter.upcoming(), streamed=streamed):
+            limiter.require_room(_fresh_tokens(self._cache.look_up(prompt, now_s)), now_s)
         reply = self._take_reply(request, streamed=streamed)
         passes = passes_for(request, model, prompt, reply)
 
@@ -109,10 +110,16 @@ class MessagesAPI:
         return model, prompt
 
     def _take_reply(self, request: JSONObject, *, streamed: bool) -> Reply:
-        reply = self.next_reply(request)
-        if isinstance(reply.fault, Error) and (reply.fault.after_deltas is None or not streamed):
-            raise refusal_of(reply.fault, reply.headers)
+        reply = self.prompter.take(request)
+        if refusal := _refusal_in(reply, streamed=streamed):
+            raise refusal
         return reply
+
+
+def _refusal_in(reply: Reply, *, streamed: bool) -> Rejection | None:
+    if isinstance(reply.fault, Error) and (reply.fault.after_deltas is None or not streamed):
+        return refusal_of(reply.fault, reply.headers)
+    return None
 
 
 def _fresh_tokens(use: CacheUse) -> int:

@@ -24,6 +24,9 @@ class Prompter:
     def queue(self, steps: Iterable[Step]) -> None:
         self.waiting.extend([step for step in steps if as_reply(step)])  # a bad one raises now
 
+    def upcoming(self) -> Reply:
+        return as_reply(self.waiting[0]) if self.waiting else Reply()
+
     def take(self, request: JSONObject) -> Reply:
         step = self.waiting.popleft() if self.waiting else None
         if step is not None:

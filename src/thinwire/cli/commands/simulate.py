@@ -27,7 +27,7 @@ def simulate(
     """Run the API offline. It takes any key, and as an AWS secret key, `simulated`."""
     import uvicorn
 
-    from thinwire.http.serving import listen, server_config, url_of
+    from thinwire.http.serving import listen, run_stand_in, server_config, url_of
     from thinwire.simulator import Simulator
     from thinwire.simulator.script import reply_from_json
 
@@ -46,4 +46,4 @@ def simulate(
             fail(f"{script}: step {number}: {error}")
     with listen(host, port) as listener:
         show(f"Simulator  {url_of(listener)}")
-        uvicorn.Server(server_config(simulator)).run([listener])
+        run_stand_in(uvicorn.Server(server_config(simulator)), listener)
