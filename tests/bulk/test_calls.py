@@ -137,3 +137,13 @@ async def test_a_cancelled_job_writes_the_replies_in_flight(job, simulate):
     await asyncio.wait([task])
     assert task.cancelled()
     assert 0 < len(job.results) == len(simulator.requests) < 100
+
+
+@pytest.mark.anyio
+async def test_every_run_that_an_error_stops_keeps_its_replies_in_flight(job, simulator):
+    client = thinwire.AsyncClient(base_url=simulator.url, api_key="any")
+    for runs in (1, 2, 3):
+        simulator.script(Stall(0.2), 401)
+        with pytest.raises(thinwire.AuthenticationError):
+            await bulk.run_async(rows(runs + 1), job.output, client=client)
+        assert len(job.results) == runs

@@ -8,7 +8,7 @@ from tests.bulk.jobs import failure, question, rows
 from tests.support import wire
 from tests.support.commands import run
 from tests.support.upstream import error_reply, json_reply
-from thinwire import PermissionDeniedError
+from thinwire import APIConnectionError, PermissionDeniedError
 from thinwire.bulk import BulkError
 
 
@@ -56,12 +56,13 @@ def test_a_results_file_that_is_replaced_stops_the_job(job, simulator):
 
 
 @pytest.mark.parametrize("batch", [False, True])
-def test_an_error_in_on_progress_is_raised_as_it_is(job, simulator, batch):
+@pytest.mark.parametrize("kind", [OSError, APIConnectionError])
+def test_an_error_in_on_progress_is_raised_as_it_is(job, simulator, batch, kind):
     def post(status):
-        if status.succeeded:
-            raise ConnectionRefusedError("the dashboard is down")
+        if status.succeeded == 1:
+            raise kind("the dashboard is down")
 
-    with pytest.raises(ConnectionRefusedError, match="the dashboard is down"):
+    with pytest.raises(kind, match="the dashboard is down"):
         job.run(simulator, rows(4), batch=batch, on_progress=post)
     job.run(simulator, rows(4), batch=batch)
     job.assert_answered(4)
@@ -71,7 +72,7 @@ def test_a_key_that_a_server_quotes_stays_out_of_the_results(job, simulator):
     key = "secret-0123456789"
     simulator.script(failure(400, f"No route for the key {key}."))
     job.run(simulator, rows(1), key=key)
-    assert job.results["row-1"]["error"]["error"]["message"] == "No route for the key [redacted]."
+    assert job.results["row-1"]["error"]["error"]["message"] == "No route for the key ********."
 
 
 def test_a_dry_run_forgets_nothing_and_a_foreign_result_is_refused(job, simulator):

@@ -22,6 +22,10 @@ from thinwire.protocol.messages import Message
 OnProgress = Callable[[BulkStatus], object]
 
 
+class ProgressFailed(Exception):
+    """Carries an error of `on_progress` past the code that would take it for the job's own."""
+
+
 class Books:
     _writer: ResultWriter
 
@@ -32,8 +36,6 @@ class Books:
         self._cap = math.inf if max_usd is None else max_usd * NANOUSD
         self._spent = self._held = self._retries = 0
         self._on_progress: OnProgress | None = None
-        self.callers_errors: list[Exception] = []
-        """Those of `on_progress`, which say nothing about the job's files."""
 
     def read_results(self, *, are_ours: bool) -> None:
         """With no state to say that the file is this job's, it may have only this job's rows."""
@@ -82,8 +84,7 @@ class Books:
             if self._on_progress:
                 self._on_progress(self.status)
         except Exception as error:
-            self.callers_errors.append(error)
-            raise
+            raise ProgressFailed(error) from error
 
     def fits(self, nanousd: int) -> bool:
         return self._spent + self._lost + self._held + nanousd <= self._cap

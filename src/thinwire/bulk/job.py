@@ -11,7 +11,7 @@ from typing import Self
 import filelock
 
 from thinwire.bulk.batches import BatchSender
-from thinwire.bulk.books import Books, OnProgress
+from thinwire.bulk.books import Books, OnProgress, ProgressFailed
 from thinwire.bulk.live import LiveSender
 from thinwire.bulk.reading.entries import Entry
 from thinwire.bulk.reading.text import STDIN, InputError
@@ -145,11 +145,11 @@ class BulkJob:
     def _using_files(self) -> Iterator[None]:
         try:
             yield
+        except ProgressFailed as carrier:
+            raise carrier.args[0] from carrier.args[0].__cause__
         except filelock.Timeout:
             raise BulkError(f"another run is writing {self._output}; let it end first") from None
         except (OSError, sqlite3.DatabaseError) as error:
-            if error in self._books.callers_errors:
-                raise
             reason = getattr(error, "strerror", None) or error
             raise BulkError(
                 f"can't keep the results in {self._output} ({reason}); fix that, and run again"

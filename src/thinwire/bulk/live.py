@@ -72,11 +72,13 @@ class LiveSender:
             raise error
 
     async def _let_land(self, grace_s: float | None) -> None:
-        """Wait for the replies in flight, unless the job has been cancelled a second time."""
-        job = asyncio.current_task()
         try:
-            if self._attempts and not (job and job.cancelling() > 1):
+            if self._attempts:
                 await asyncio.wait(self._attempts, timeout=grace_s)
+        except asyncio.CancelledError:
+            if grace_s is None:  # an error had stopped the job, so this is its first interruption
+                await self._let_land(_GRACE_S)
+            raise
         finally:
             for attempt in self._attempts:
                 attempt.cancel()

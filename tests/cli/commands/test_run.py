@@ -4,6 +4,7 @@ import pty
 import resource
 import signal
 import subprocess
+import threading
 import time
 from contextlib import suppress
 
@@ -13,7 +14,7 @@ import thinwire
 from tests.bulk.jobs import Workspace, rows
 from tests.support import wire
 from tests.support.commands import THINWIRE, eventually, run
-from tests.support.upstream import HANG, Reply
+from tests.support.upstream import HANG, Reply, error_reply, json_reply
 from thinwire.simulator import Error, Stall
 
 
@@ -72,6 +73,36 @@ def test_a_second_ctrl_c_gives_up_the_replies_in_flight(thinwire_simulator, save
     assert summary.startswith("0 succeeded, 0 failed, 1 left.")
     assert rest == ["Interrupted. The same command resumes."]
     assert process.returncode == 130
+
+
+def test_one_ctrl_c_keeps_the_replies_in_flight_after_an_error_too(upstream, save, job):
+    answer = threading.Event()
+
+    def late(_):
+        answer.wait(20)
+        return json_reply(wire.message())
+
+    steps = [lambda _: json_reply(wire.message()), late, lambda _: error_reply(401, "refused")]
+    upstream.default = lambda received: steps.pop(0)(received)
+    command = [*THINWIRE, "run", save("r.jsonl", *rows(3)), "-o", job.output]
+    env = os.environ | {"ANTHROPIC_BASE_URL": upstream.url, "ANTHROPIC_API_KEY": "any"}
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=env) as process:
+        eventually(lambda: len(upstream.requests) == 3)
+        time.sleep(0.2)
+        process.send_signal(signal.SIGINT)
+        next(line for line in process.stderr if line.startswith("Stopping"))
+        answer.set()
+        process.stderr.read()
+    assert len(job.results) == 2
+
+
+def test_a_job_that_a_script_put_in_the_background_ignores_ctrl_c(thinwire_simulator, save):
+    thinwire_simulator.script(Stall(0.3))
+    command = ["sh", "-c", 'trap "" INT; exec "$@"', "sh", *THINWIRE, "run"]
+    with subprocess.Popen([*command, save("r.jsonl", *rows(2)), "--concurrency=1"]) as process:
+        eventually(lambda: thinwire_simulator.requests)
+        process.send_signal(signal.SIGINT)
+    assert process.returncode == 0
 
 
 def test_a_batch_is_found_after_a_kill_before_its_id_came(thinwire_simulator, upstream, save, job):

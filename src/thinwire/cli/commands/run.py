@@ -1,6 +1,8 @@
 """`thinwire run`: sends a file of requests, live or through batches, and resumes."""
 
+import itertools
 import signal
+import threading
 from collections.abc import Coroutine
 from typing import TYPE_CHECKING, Annotated, Final
 
@@ -100,15 +102,18 @@ async def _until_ctrl_c(work: Coroutine[None, None, None]) -> None:
     """Each Ctrl-C cancels `work`. asyncio would raise the second in whatever line was running."""
     import asyncio
 
-    task, loop = asyncio.create_task(work), asyncio.get_running_loop()
+    is_ignored = signal.getsignal(signal.SIGINT) == signal.SIG_IGN  # as after a script's `&`
+    if is_ignored or threading.current_thread() is not threading.main_thread():
+        return await work
+    task, loop, presses = asyncio.create_task(work), asyncio.get_running_loop(), itertools.count(1)
 
     def interrupt() -> None:
-        if not task.cancelling():
+        if next(presses) == 1:
             remark("Stopping, once the replies in flight are in. Ctrl-C again gives them up.")
         task.cancel()
 
     usual = signal.signal(signal.SIGINT, lambda *_: loop.call_soon_threadsafe(interrupt))
     try:
-        await task
+        return await task
     finally:
         signal.signal(signal.SIGINT, usual)
