@@ -77,3 +77,9 @@ def test_a_key_that_an_error_quotes_is_masked(connect, simulator, option):
         with pytest.raises(thinwire.BadRequestError, match=r"No route for \*{8}\.") as caught:
             client.messages.stream(**wire.request()).get_final_message()
         assert "secret-0123" not in str(caught.value.body)
+
+
+def test_a_key_that_is_a_plain_word_is_left_in_an_error(thinwire_simulator):
+    thinwire_simulator.script(Error(400, "A simulated failure."))
+    with pytest.raises(thinwire.BadRequestError, match="A simulated failure"):
+        thinwire.Client().messages.create(**wire.request())

@@ -1,6 +1,7 @@
 """One call, from its first attempt to its last."""
 
 import random
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, Final, TypeVar
@@ -36,6 +37,8 @@ T = TypeVar("T")
 _FIRST_BACKOFF_S: Final = 0.5
 _MAX_DOUBLINGS: Final = 4
 _CREDENTIALS: Final = ("authorization", "x-api-key", "api-key", "proxy-authorization", "cookie")
+_PLAIN_WORD: Final = re.compile("[a-z]{,15}")
+"""A key such as `simulated` is a placeholder, and may be an ordinary word of an error."""
 _REDIRECTED: Final = b"Redirects are not followed, to keep the key safe. Correct base_url."
 
 
@@ -171,7 +174,8 @@ class Exchange:
         if credential := self._settings.platform.credential:
             secrets.append(credential.last_token)
         for secret in secrets:
-            content = masked(content, secret.encode())
+            if not _PLAIN_WORD.fullmatch(secret):
+                content = masked(content, secret.encode())
         return self.manner.status_error(content, info)
 
     def _sent(self) -> SentRequest:
