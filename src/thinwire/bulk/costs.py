@@ -1,8 +1,6 @@
 """What a request is likely to cost, and the most that it can."""
 
-import binascii
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import Any, Final, NamedTuple
 
 from thinwire.contract.cache.prompt import model_of, read_prompt
@@ -15,8 +13,8 @@ from thinwire.models.tokens import (
     SERVER_TOOL_TOKENS,
     USUAL_WINDOW,
 )
-from thinwire.protocol.api import JSONObject
-from thinwire.protocol.pdf import most_pages
+from thinwire.protocol.api import JSONObject, objects_of
+from thinwire.protocol.pdf import most_pages_in_base64
 
 # Allowances for input that a request brings in, but whose size it does not show.
 _IMAGE_TOKENS: Final = 5000
@@ -46,7 +44,7 @@ def estimate(
     window = model_of(request).context_tokens or USUAL_WINDOW
     tokens = size_bytes // DENSEST_BYTES_PER_TOKEN + _media_tokens(request, window)
     tokens = window if "thread" in request else min(tokens, window)
-    tools = [*_objects(request.get("tools")), *_objects(request.get("mcp_servers"))]
+    tools = [*objects_of(request.get("tools")), *objects_of(request.get("mcp_servers"))]
     tokens += MOST_PREAMBLE_TOKENS * bool(tools or "output_config" in request)
     tokens += SERVER_TOOL_TOKENS * sum("input_schema" not in tool for tool in tools)
     cache_s = max(part.ttl_s or 0 for part in prompt.parts)
@@ -59,23 +57,19 @@ def estimate(
         if str(tool.get("type")).startswith("web_search"):
             searches = token_count(tool, "max_uses") or _SEARCHES
             most += prices.searches_nanousd(prompt.model, searches)
-    return Estimate(use.tokens - use.read_tokens, min(likely, most), most)
+    return Estimate(use.fresh_tokens, min(likely, most), most)
 
 
 def _attempts(request: JSONObject, prices: PriceList) -> list[JSONObject]:
     """Each model that may run in full: the row's own, its fallbacks and an advisor."""
-    others = [*_objects(request.get("fallbacks")), *_objects(request.get("tools"))]
+    others = [*objects_of(request.get("fallbacks")), *objects_of(request.get("tools"))]
     if isinstance(request.get("fallbacks"), str):
         others.append({"model": prices.dearest_current})
     return [{"model": request.get("model")}, *(each for each in others if "model" in each)]
 
 
-def _objects(value: Any) -> list[JSONObject]:
-    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
-
-
 def _blocks(holders: Any) -> Iterator[JSONObject]:
-    for holder in _objects(holders):
+    for holder in objects_of(holders):
         yield holder
         yield from _blocks(holder.get("content"))
         yield from _blocks([holder["source"]] if "source" in holder else None)
@@ -91,12 +85,6 @@ def _media_tokens(request: JSONObject, window: int) -> int:
             case {"type": "image"}:
                 tokens += _IMAGE_TOKENS
             case {"type": "document", "source": {"type": "base64" | "url" | "file"} as source}:
-                tokens += _pages(source) * _PAGE_TOKENS or window
+                pages = most_pages_in_base64(str(source.get("data", "")))
+                tokens += pages * _PAGE_TOKENS if pages else window
     return tokens
-
-
-def _pages(source: JSONObject) -> int:
-    """Zero if they can't be counted."""
-    with suppress(ValueError):
-        return most_pages(binascii.a2b_base64(str(source.get("data", "")))) or 0
-    return 0

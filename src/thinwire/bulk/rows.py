@@ -1,7 +1,6 @@
 """Checks a request as the client would, and makes a row of it."""
 
 import json
-import re
 from collections.abc import Sequence
 from typing import Final, NamedTuple
 
@@ -17,9 +16,9 @@ from thinwire.contract import Finding
 from thinwire.contract.cache.store import PromptCache
 from thinwire.models.hosting import FIRST_PARTY
 from thinwire.models.prices import default_prices
+from thinwire.protocol.api import CUSTOM_ID
 
 _EXPECTED: Final = "`model`, `max_tokens` and `messages`, or `custom_id` and `params`"
-_BATCH_ID: Final = re.compile(r"[a-zA-Z0-9_-]{1,64}")
 
 
 class BulkRow(NamedTuple):
@@ -68,7 +67,7 @@ class RowChecker:
     def _id_of(self, entry: Entry) -> str:
         if (row_id := entry.custom_id) is None:
             return f"row-{self._count}"
-        if self._batch and not _BATCH_ID.fullmatch(row_id):
+        if self._batch and not CUSTOM_ID.fullmatch(row_id):
             problem = "in a batch, a custom_id must be 1 to 64 letters, digits, _ and -"
         elif not (row_id and row_id.isprintable()):
             problem = "the custom_id is empty, or has a character that can't be printed"

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Final, Generic, Literal, TypeVar
 from thinwire.models.prices import LIST_PRICE, Cost, default_prices
 from thinwire.models.waivers import first_model, waived_models
 from thinwire.protocol.api import JSONObject
-from thinwire.protocol.blocks import CallBlock, ContentBlock, TextBlock, ToolUseCaller
+from thinwire.protocol.blocks import CallBlock, ContentBlock, TextBlock, ToolUseBlock, ToolUseCaller
 from thinwire.protocol.citations import TextCitation
 from thinwire.protocol.modelling import Beta, Timestamp
 from thinwire.protocol.records import Record, WholeBody, field
@@ -157,6 +157,11 @@ class ParsedMessage(Message, Generic[T]):
 def last_fallback(blocks: Sequence[JSONObject]) -> int:
     """The blocks before this position are those of models that declined."""
     return max((n for n, block in enumerate(blocks) if block.get("type") == "fallback"), default=0)
+
+
+def calls_to_run(message: Message) -> list[ToolUseBlock]:
+    """Those that are the caller's, and whole."""
+    return [block for block in message.content if block.type == "tool_use" and not block.incomplete]
 
 
 def _replayable(blocks: list[ContentBlock]) -> list[ContentBlock]:

@@ -1,5 +1,6 @@
 """Counts a PDF's pages roughly, since each page is paid for however few bytes it takes."""
 
+import binascii
 import re
 import zlib
 from typing import Final
@@ -15,6 +16,13 @@ def most_pages(pdf: bytes) -> int | None:
     """At least as many as it says that it has. `None` if it hides them where we can't read."""
     counts = page_counts(pdf)
     return max(counts) if counts else None
+
+
+def most_pages_in_base64(data: str) -> int | None:
+    try:
+        return most_pages(binascii.a2b_base64(data))
+    except ValueError:
+        return 0  # the API will refuse it
 
 
 def page_counts(pdf: bytes, room: int = _MOST_INFLATED_BYTES) -> tuple[int, int] | None:

@@ -4,7 +4,6 @@ Nothing runs in the background. A batch is worked through when it is first looke
 time has passed, so a test can always cancel one that it has only just created.
 """
 
-import re
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,7 +12,7 @@ from typing import Annotated, Final
 import msgspec
 from starlette.responses import Response
 
-from thinwire.protocol.api import JSONObject
+from thinwire.protocol.api import CUSTOM_ID, JSONObject
 from thinwire.protocol.pages import page
 from thinwire.simulator.endpoints import (
     Received,
@@ -27,7 +26,6 @@ from thinwire.simulator.messages import MessagesAPI
 
 MAX_BATCHES: Final = 100
 _LIFETIME_S: Final = 86_400
-_CUSTOM_ID: Final = r"^[a-zA-Z0-9_-]{1,64}$"
 _OUTCOMES: Final = ("succeeded", "errored", "canceled", "expired")
 
 
@@ -128,8 +126,8 @@ def _read_entries(call: Received) -> list[_Entry]:
     seen = set()
     for index, entry in enumerate(entries):
         path = f"requests.{index}.custom_id"
-        if not re.fullmatch(_CUSTOM_ID, entry.custom_id):
-            raise Rejection(400, f"{path}: String should match pattern '{_CUSTOM_ID}'")
+        if not CUSTOM_ID.fullmatch(entry.custom_id):
+            raise Rejection(400, f"{path}: String should match pattern '^{CUSTOM_ID.pattern}$'")
         if entry.custom_id in seen:
             raise Rejection(400, f"{path}: `custom_id`s must be unique within a batch.")
         seen.add(entry.custom_id)

@@ -3,8 +3,7 @@
 from typing import Final, Literal, NamedTuple
 
 from thinwire.contract.cache.prompt import Prompt, read_prompt
-from thinwire.contract.description.requests import COMPACT
-from thinwire.contract.rules.shared import is_summary
+from thinwire.contract.rules.shared import is_summary, threshold_edit
 from thinwire.models.catalogue import Model
 from thinwire.models.tokens import estimate_tokens
 from thinwire.protocol.api import JSONObject
@@ -34,11 +33,6 @@ def visible_prompt(request: JSONObject) -> Prompt:
             messages = [*[None] * index, first, *messages[index + 1 :]]
             break
     return read_prompt(request | {"messages": messages})
-
-
-def threshold_edit(request: JSONObject) -> JSONObject | None:
-    edits = (request.get("context_management") or {}).get("edits", ())
-    return next((edit for edit in edits if edit.get("type") == COMPACT), None)
 
 
 def passes_for(request: JSONObject, model: Model, prompt: Prompt, reply: Reply) -> list[Pass]:

@@ -10,10 +10,11 @@ from thinwire.contract import check
 from thinwire.contract.cache.prompt import Prompt
 from thinwire.contract.cache.store import CacheUse, PromptCache
 from thinwire.contract.findings import Endpoint
+from thinwire.contract.rules.shared import threshold_edit
 from thinwire.models.catalogue import Model
 from thinwire.protocol.api import JSONObject
 from thinwire.simulator import signatures
-from thinwire.simulator.compaction import Pass, passes_for, threshold_edit, visible_prompt
+from thinwire.simulator.compaction import Pass, passes_for, visible_prompt
 from thinwire.simulator.endpoints import Received, Rejection, json_object, json_response, new_id
 from thinwire.simulator.events import events_of
 from thinwire.simulator.files import FilesAPI
@@ -46,15 +47,14 @@ class MessagesAPI:
         limiter, now_s = self._limiters[model.id], self.clock()
         streamed = bool(request.get("stream"))
         if not _refusal_in(self.prompter.upcoming(), streamed=streamed):
-            limiter.require_room(_fresh_tokens(self._cache.look_up(prompt, now_s)), now_s)
+            limiter.require_room(self._cache.look_up(prompt, now_s).fresh_tokens, now_s)
         reply = self._take_reply(request, streamed=streamed)
         passes = passes_for(request, model, prompt, reply)
 
         now_s = self.clock()
-        uses = [self._cache.look_up(each.prompt, now_s) for each in passes]
+        uses = self._use_cache(passes, now_s)
         output_tokens = sum(each.output.tokens for each in passes)
-        headers = limiter.charge(sum(map(_fresh_tokens, uses)), output_tokens, now_s)
-        self._store(passes, uses, now_s)
+        headers = limiter.charge(sum(use.fresh_tokens for use in uses), output_tokens, now_s)
 
         headers.update((name.lower(), value) for name, value in reply.headers.items())
         call.message = message = _message(request, model, passes, uses, reply)
@@ -71,16 +71,16 @@ class MessagesAPI:
     def in_batch(self, call: Received, request: JSONObject) -> JSONObject:
         model, prompt = self._accept(call, request, "batch")
         reply = self._take_reply(request, streamed=False)
-        passes, now_s = passes_for(request, model, prompt, reply), self.clock()
-        uses = [self._cache.look_up(each.prompt, now_s) for each in passes]
-        self._store(passes, uses, now_s)
-        message = _message(request, model, passes, uses, reply)
+        passes = passes_for(request, model, prompt, reply)
+        message = _message(request, model, passes, self._use_cache(passes, self.clock()), reply)
         message["usage"]["service_tier"] = "batch"
         return message
 
-    def _store(self, passes: list[Pass], uses: list[CacheUse], now_s: float) -> None:
+    def _use_cache(self, passes: list[Pass], now_s: float) -> list[CacheUse]:
+        uses = [self._cache.look_up(each.prompt, now_s) for each in passes]
         for each, use in zip(passes, uses, strict=True):
             self._cache.store(each.prompt, use, now_s)
+        return uses
 
     def _accept(
         self, call: Received, request: JSONObject, endpoint: Endpoint
@@ -120,11 +120,6 @@ def _refusal_in(reply: Reply, *, streamed: bool) -> Rejection | None:
     if isinstance(reply.fault, Error) and (reply.fault.after_deltas is None or not streamed):
         return refusal_of(reply.fault, reply.headers)
     return None
-
-
-def _fresh_tokens(use: CacheUse) -> int:
-    """What is read from the cache does not count toward a rate limit."""
-    return use.tokens - use.read_tokens
 
 
 def _usage(

@@ -7,7 +7,8 @@ A replay may not know a secret that the recording did, so it can't always remove
 import json
 import re
 from collections.abc import Iterator
-from itertools import takewhile, zip_longest
+from itertools import zip_longest
+from os.path import commonprefix
 from typing import Any, Final, NamedTuple
 
 from thinwire.testing.scrubbing import REDACTED
@@ -41,7 +42,7 @@ class Disagreement(NamedTuple):
 
 def _alike(old: str, new: str) -> int:
     """The length of the beginning that they share."""
-    return sum(1 for _ in takewhile(bool, map(str.__eq__, old, new)))
+    return len(commonprefix([old, new]))  # noqa: RUF071
 
 
 def differences(recorded: Any, sent: Any, place: str = "") -> Iterator[Disagreement]:

@@ -22,7 +22,7 @@ from thinwire.common import left_out
 from thinwire.http.blocking import run_blocking
 from thinwire.protocol.api import JSONObject
 from thinwire.protocol.blocks import ToolUseBlock
-from thinwire.protocol.messages import PAUSES, Message, ParsedMessage
+from thinwire.protocol.messages import PAUSES, Message, ParsedMessage, calls_to_run
 
 if TYPE_CHECKING:
     from thinwire.protocol.params.blocks import MessageParam, UserMessageParam
@@ -164,8 +164,7 @@ class _Runner(LeavesOut, Generic[T, Item]):
 
     async def _answer(self) -> Any:
         if self._results is None and self._last is not None:
-            blocks = (await self._reply()).content
-            calls = [b for b in blocks if b.type == "tool_use" and not b.incomplete]
+            calls = calls_to_run(await self._reply())
             if results := [await self._result(call) for call in calls]:
                 self._results = {"role": "user", "content": results}
         return self._results

@@ -10,7 +10,7 @@ from thinwire.client.call.body import Body
 from thinwire.contract.cache.prompt import read_prompt
 from thinwire.contract.description.messages import SERVER_CALL_TYPES
 from thinwire.contract.description.requests import COMPACT
-from thinwire.contract.rules.shared import as_blocks, is_summary
+from thinwire.contract.rules.shared import as_blocks, is_summary, threshold_edit
 from thinwire.models.catalogue import Model
 from thinwire.models.prices import TOKEN_COUNTS, token_count
 from thinwire.protocol.api import JSONObject, split_betas
@@ -47,8 +47,7 @@ def able_to_compact(request: JSONObject, model: Model | None) -> JSONObject:
     """With the beta. What would fail only once the history is long raises `ValueError` now."""
     if model and model.compaction is False:
         raise ValueError(f"{model.id} can't compact. Leave out `compact_at_tokens`.")
-    edits = (request.get("context_management") or {}).get("edits", ())
-    if any(edit.get("type") == COMPACT for edit in edits):
+    if threshold_edit(request):
         raise ValueError(f"Give `compact_at_tokens` or the `{COMPACT}` edit. The API refuses both.")
     betas = request.get("betas") or ()
     betas = split_betas(betas) if isinstance(betas, str) else betas

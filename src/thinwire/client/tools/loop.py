@@ -24,7 +24,7 @@ from thinwire.http.blocking import run_blocking
 from thinwire.models.catalogue import find_model
 from thinwire.protocol.api import JSONObject
 from thinwire.protocol.blocks import ToolUseBlock
-from thinwire.protocol.messages import PAUSES, Message, ParsedMessage
+from thinwire.protocol.messages import PAUSES, Message, ParsedMessage, calls_to_run
 
 _DISCARDED: Final = ("refusal", "schema_enforcement_failed")
 _USE_A_TOOL: Final = "Answer this by calling one of your tools."
@@ -234,11 +234,7 @@ class _Loop:
         if reply.stop_reason in _DISCARDED:
             return "refused"
         turn, progress = cast(JSONObject, reply.to_param()), self._progress
-        jobs = [
-            ToolJob(block)
-            for block in reply.content
-            if isinstance(block, ToolUseBlock) and block.type == "tool_use" and not block.incomplete
-        ]
+        jobs = list(map(ToolJob, calls_to_run(reply)))
         progress.has_called |= any(block["type"].endswith("tool_use") for block in turn["content"])
         has_ended = reply.stop_reason in ("end_turn", "stop_sequence") and not jobs
         lacks_call = has_ended and self._options.get("require_tool") and not progress.has_called

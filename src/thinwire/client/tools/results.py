@@ -9,7 +9,7 @@ import msgspec
 from thinwire.client.call.observer import logger
 from thinwire.client.tools.mcp import from_mcp_result, left_out
 from thinwire.contract.description.messages import RESULT_BLOCK
-from thinwire.contract.rules.shared import text_block
+from thinwire.contract.rules.shared import result_head, text_block
 from thinwire.protocol.api import JSONObject
 
 _WORD: Final = r"\\[nrt]|%[0-9A-Fa-f]{2}|[^\W_]+"
@@ -37,8 +37,7 @@ def tool_result(call: JSONObject, value: Any, *, is_error: bool = False) -> JSON
         content, is_error = from_mcp[0] or "", is_error or from_mcp[1]
     else:
         content = msgspec.json.encode(value, enc_hook=_plain).decode()
-    toolset = {"toolset_name": name} if (name := call.get("toolset_name")) else {}
-    head = {"type": "tool_result", "tool_use_id": call["id"], **toolset}
+    head = result_head(call)
     if not is_error:
         return head | {"content": content}
     return head | {"content": _as_error(content) or "The tool failed.", "is_error": True}

@@ -37,6 +37,11 @@ class CacheUse(msgspec.Struct, frozen=True):
     def tokens(self) -> int:
         return self.cached_tokens + self.uncached_tokens
 
+    @property
+    def fresh_tokens(self) -> int:
+        """Those that are not read from the cache, and so count toward a rate limit."""
+        return self.write_tokens + self.uncached_tokens
+
     def to_usage(self) -> JSONObject:
         return {
             "input_tokens": self.uncached_tokens,

@@ -1,6 +1,5 @@
 """A batch as a whole. Each request in it is judged by the other rules."""
 
-import re
 from collections.abc import Iterator
 from typing import Final
 
@@ -9,9 +8,9 @@ from thinwire.contract.rule import Fault, rule
 from thinwire.contract.rules.shared import DOCUMENTED, SDK
 from thinwire.contract.view import View
 from thinwire.contract.wording import shown
+from thinwire.protocol.api import CUSTOM_ID
 
 _MAX_REQUESTS: Final = 100_000
-_CUSTOM_ID: Final = re.compile(r"[a-zA-Z0-9_-]{1,64}")
 
 
 @rule("error", on="requests", evidence=DOCUMENTED)
@@ -26,8 +25,8 @@ def invalid_batch(view: View) -> Iterator[Fault]:
         yield Fault(("requests",), f"the batch has {len(entries):,} requests", help)
     for index, entry in enumerate(entries):
         path, name = ("requests", index, "custom_id"), entry.get("custom_id")
-        if name is not None and not _CUSTOM_ID.fullmatch(name):
-            api = f"{{path}}: String should match pattern '^{_CUSTOM_ID.pattern}$'"
+        if name is not None and not CUSTOM_ID.fullmatch(name):
+            api = f"{{path}}: String should match pattern '^{CUSTOM_ID.pattern}$'"
             yield Fault(
                 path, "the id is malformed", "use 1 to 64 letters, digits, `_` and `-`", api
             )

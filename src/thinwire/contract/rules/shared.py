@@ -5,6 +5,7 @@ import re
 import zlib
 from typing import Any, Final
 
+from thinwire.contract.description.requests import COMPACT
 from thinwire.contract.edits import ARRAY, Edit, Fix, Path, insert, put, remove, unsafe, value_at
 from thinwire.contract.view import Placed, View
 from thinwire.contract.wording import shown
@@ -25,6 +26,12 @@ _MAX_NAME_CHARACTERS: Final = 128
 
 def text_block(text: str) -> JSONObject:
     return {"type": "text", "text": text}
+
+
+def result_head(call: JSONObject) -> JSONObject:
+    """The fields by which a `tool_result` answers this call."""
+    toolset = {"toolset_name": name} if (name := call.get("toolset_name")) else {}
+    return {"type": "tool_result", "tool_use_id": call["id"], **toolset}
 
 
 def as_blocks(content: Any) -> list[Any]:
@@ -96,6 +103,12 @@ def is_summary(block: Any) -> bool:
     """A compaction block with no content stands for one that failed."""
     is_block = isinstance(block, dict) and block.get("type") == "compaction"
     return is_block and bool(block.get("content"))
+
+
+def threshold_edit(request: JSONObject) -> JSONObject | None:
+    """The edit by which the API compacts a long prompt unasked."""
+    edits = (request.get("context_management") or {}).get("edits", ())
+    return next((edit for edit in edits if edit.get("type") == COMPACT), None)
 
 
 def context_edits(view: View) -> list[Placed]:

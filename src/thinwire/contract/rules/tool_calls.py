@@ -14,6 +14,7 @@ from thinwire.contract.rules.shared import (
     REPORTED,
     legal_id,
     prepend,
+    result_head,
     salvage,
 )
 from thinwire.contract.view import Turn, View
@@ -33,9 +34,7 @@ def _without_results(index: int, call_ids: list[str]) -> str:
 
 
 def _unknown_outcome(call: JSONObject) -> JSONObject:
-    toolset = {"toolset_name": call["toolset_name"]} if call.get("toolset_name") else {}
-    head = {"type": "tool_result", "tool_use_id": call["id"], **toolset}
-    return {**head, "content": _UNKNOWN_OUTCOME, "is_error": True}
+    return {**result_head(call), "content": _UNKNOWN_OUTCOME, "is_error": True}
 
 
 def _call_ids(view: View) -> list[str]:

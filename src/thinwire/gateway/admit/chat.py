@@ -1,11 +1,9 @@
 """What the gateway reads of a request to `/v1/chat/completions`, which it does not translate."""
 
-from typing import Any
-
 from thinwire.gateway.admit.demand import Demand, positive
 from thinwire.gateway.admit.extent import Extent
 from thinwire.gateway.admit.survey import other_models_in, settings_in
-from thinwire.protocol.api import JSONObject
+from thinwire.protocol.api import JSONObject, objects_of
 
 
 def chat_demand(request: JSONObject, size_bytes: int) -> Demand:
@@ -14,8 +12,8 @@ def chat_demand(request: JSONObject, size_bytes: int) -> Demand:
     limits = [positive(limit) or 0 for limit in given if limit is not None]
     images = [
         part.get("image_url")
-        for message in _objects(request.get("messages"))
-        for part in _objects(message.get("content"))
+        for message in objects_of(request.get("messages"))
+        for part in objects_of(message.get("content"))
         if part.get("type") == "image_url"
     ]
     urls = (image.get("url") for image in images if isinstance(image, dict))
@@ -30,13 +28,13 @@ def chat_demand(request: JSONObject, size_bytes: int) -> Demand:
 def chat_models(request: JSONObject) -> tuple[str, ...]:
     """Beside its own. A function's schema is the user's data."""
     settings = {k: v for k, v in request.items() if k not in ("functions", "response_format")}
-    tools = [tool for tool in _objects(settings.pop("tools", ())) if "function" not in tool]
+    tools = [tool for tool in objects_of(settings.pop("tools", ())) if "function" not in tool]
     return other_models_in(request, settings_in(settings, tools))
 
 
 def conversation_of(request: JSONObject) -> JSONObject:
     """A service's requests all begin with the same system message, so that can't name one."""
-    return {"messages": [m for m in _objects(request.get("messages")) if m.get("role") == "user"]}
+    return {"messages": [m for m in objects_of(request.get("messages")) if m.get("role") == "user"]}
 
 
 def usage_option(request: JSONObject) -> JSONObject | None:
@@ -44,7 +42,3 @@ def usage_option(request: JSONObject) -> JSONObject | None:
     given = options if isinstance(options := request.get("stream_options"), dict) else {}
     is_silent = request.get("stream") and given.get("include_usage") is not True
     return given | {"include_usage": True} if is_silent else None
-
-
-def _objects(array: Any) -> list[JSONObject]:
-    return [each for each in array if isinstance(each, dict)] if isinstance(array, list) else []

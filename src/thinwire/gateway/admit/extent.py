@@ -4,7 +4,6 @@ A few bytes can stand for many tokens: a link to a document, a compressed PDF, o
 tool whose definition the API puts in. So each of those is counted apart from the bytes.
 """
 
-import binascii
 from collections.abc import Iterable, Iterator
 from typing import Any, Final
 
@@ -13,7 +12,7 @@ import msgspec
 from thinwire.contract.edits import ARRAY, Path
 from thinwire.contract.view import View, size_of
 from thinwire.protocol.api import JSONObject
-from thinwire.protocol.pdf import most_pages
+from thinwire.protocol.pdf import most_pages_in_base64
 
 CALLER_RUN_TOOLS: Final = ("bash", "text_editor", "memory", "computer", "browser", "wait")
 _BUILT_IN_TOOL_TOKENS: Final = 5000
@@ -56,7 +55,7 @@ def extent_of(view: View, size_bytes: int, first: int | None = None) -> Extent:
         if kind == "image":
             images += 1
         elif len(pages) < _MOST_PDFS:
-            pages.append(_pages_of(data) if data else None)
+            pages.append(most_pages_in_base64(data) if data else None)
     brought = [tool for path, tool in view.once(tools_brought_in) if is_included(path)]
     size_bytes += sum(sizes_of(brought))
     tools = [*view.tools, *brought] if first is None else brought
@@ -123,13 +122,6 @@ def _definition_tokens(tool: JSONObject) -> int:
     if not (kind := str(tool.get("type"))).startswith(CALLER_RUN_TOOLS):
         return 0
     return _TOOLSET_TOKENS if "toolset" in kind else _BUILT_IN_TOOL_TOKENS
-
-
-def _pages_of(data: str) -> int | None:
-    try:
-        return most_pages(binascii.a2b_base64(data))
-    except ValueError:
-        return 0  # the API will refuse it
 
 
 def _objects_in(root: Any) -> Iterator[JSONObject]:
