@@ -4,7 +4,7 @@ import resource
 import socket
 import sys
 
-from benchmarks import clients, console, gateways, profile, report, scale, signing
+from benchmarks import clients, console, gateways, latency, profile, report, scale, signing
 from benchmarks.harness import ports, serving
 
 if [name for _, name in socket.if_nameindex() if name.startswith(("eth", "en", "wl"))]:
@@ -19,7 +19,7 @@ with serving(port, sys.executable, "-m", "benchmarks.upstream", port) as upstrea
         "footprint": clients.footprint(upstream.url),
         "signing": signing.cpu(upstream.url),
         "gateways": gateways.cpu(upstream.url, ratios),
-        "latency": gateways.latency(upstream),
+        "latency": latency.added(upstream),
         "strain": scale.strain(upstream.url),
         "growth": scale.growth(upstream.url),
         "console": console.pages(upstream.url),

@@ -12,8 +12,11 @@ from thinwire import check
 
 SUBJECTS = ("thinwire", "SDK", "LangChain")
 TARGETS = {
-    "async": {"small": 5, "agent": 4, "burst": 8, "paced": 1.7, "tool": 20, "tool / 10": None},
-    "sync": {"small": 4, "agent": 3, "burst": 8},
+    "async": {
+        **{"small": 6, "conversation": 10, "first sight": None, "burst": 12},
+        **{"paced": None, "tool": None},
+    },
+    "sync": {"small": 4, "conversation": None, "burst": 8},
 }
 
 
@@ -35,14 +38,14 @@ def subject(name: str, *arguments: str) -> Iterator:
 
 
 def cpu(url: str, ratios: dict[str, float]) -> Iterator[str]:
-    rows, sdk_us = [], {}
+    rows = []
     for mode, targets in TARGETS.items():
         with ExitStack() as stack:
             run = {
                 name: stack.enter_context(subject(name, mode, url, "uvloop")) for name in SUBJECTS
             }
             for workload, target in targets.items():
-                names = SUBJECTS[:2] if workload.startswith("tool") else SUBJECTS
+                names = SUBJECTS[:2] if workload == "tool" else SUBJECTS
                 for name in names:
                     run[name]("short stream" if WORKLOADS[workload].is_streamed else workload, 0.3)
 
@@ -51,18 +54,16 @@ def cpu(url: str, ratios: dict[str, float]) -> Iterator[str]:
                     return cpu_s / count * 1e6
 
                 found = alternate(names, measure)
-                sdk_us[mode, workload] = found["SDK"].median
                 ratio = found["SDK"].median / found["thinwire"].median
-                if target:
-                    ratios[f"{mode} client, {workload}"] = ratio
+                ratios[f"{mode} client, {workload}"] = ratio
                 figures = [found.get(name, "") for name in SUBJECTS]
                 rows.append([f"{workload}, {mode}", *figures, verdict(ratio, target)])
     yield table(["CPU µs a request", *SUBJECTS, "SDK / thinwire (target)"], rows)
-    yield checker(sdk_us["async", "agent"])
+    yield checker()
 
 
-def checker(sdk_us: float) -> str:
-    requests = {name: request_of(WORKLOADS[name]) for name in ("agent", "agent x 10")}
+def checker() -> str:
+    requests = {name: request_of(WORKLOADS[name]) for name in ("conversation", "conversation x 10")}
     if any(map(check, requests.values())):
         raise SystemExit("The benchmark's request has findings.")
 
@@ -72,8 +73,8 @@ def checker(sdk_us: float) -> str:
         )
 
     once, tenfold = alternate(requests, measure).values()
-    row = ["`check`", once, verdict(sdk_us / once.median, 5), tenfold]
-    headings = ["CPU µs", "agent", "SDK's whole call / check (target)", "agent x 10", "Growth"]
+    row = ["`check`, which reads all of it", once, tenfold]
+    headings = ["CPU µs", "201 messages", "2,001 messages", "Growth"]
     return table(headings, [[*row, verdict(tenfold.median / once.median, None)]])
 
 

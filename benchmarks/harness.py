@@ -44,7 +44,8 @@ class Server(NamedTuple):
         return [self.process, *self.process.children(recursive=True)]
 
     def cpu_s(self) -> float:
-        return sum(sum(member.cpu_times()[:2]) for member in self._family())
+        """By Linux's clock for each process, since `cpu_times` is in steps of 10 ms."""
+        return sum(time.clock_gettime(~member.pid << 3 | 2) for member in self._family())
 
     def resident_mb(self) -> float:
         return sum(member.memory_info().rss for member in self._family()) / 1e6

@@ -3,15 +3,15 @@
 import asyncio
 import itertools
 import time
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import aiohttp
-import msgspec
 import uvloop
 
-from benchmarks.harness import ROUND_S
+from benchmarks.harness import ROUND_S, Server
 from benchmarks.proxies import Proxy
-from benchmarks.workloads import WORD, WORKLOADS, Workload, request_of
+from benchmarks.workloads import WORD, WORKLOADS, Workload, bodies_of
 
 
 class Timing(NamedTuple):
@@ -21,7 +21,7 @@ class Timing(NamedTuple):
 
 
 def body_of(workload: Workload) -> bytes:
-    return msgspec.json.encode(request_of(workload) | {"stream": workload.is_streamed})
+    return next(bodies_of(workload, 0))
 
 
 def new_session() -> aiohttp.ClientSession:
@@ -43,23 +43,49 @@ async def send(session, url: str, headers: dict, workload: Workload, body: bytes
     return Timing(total_s, times[0] - began_s, gap_s)
 
 
-def cpu_us(proxy: Proxy, name: str, seconds: float = ROUND_S) -> float:
-    """The proxy's CPU for each request, while it is kept busy."""
-    workload, keys, count = WORKLOADS[name], itertools.cycle(proxy.headers), 0
-    body = body_of(workload)
+def lanes_of(proxy: Proxy, workload: Workload) -> list[Iterator[tuple[dict, bytes]]]:
+    """Each gives a key's headers and a body, and goes on where it was in the last round.
 
-    async def repeat(session, end_s: float) -> None:
+    A conversation keeps its key. Other requests take all the keys in turn.
+    """
+    if workload not in proxy.lanes:
+        keys = itertools.cycle(proxy.headers)
+        proxy.lanes[workload] = [
+            zip(
+                itertools.repeat(next(keys)) if workload.most_turns else keys,
+                bodies_of(workload, lane),
+                strict=False,
+            )
+            for lane in range(workload.at_once)
+        ]
+    return proxy.lanes[workload]
+
+
+def keep_busy(proxy: Proxy, name: str, seconds: float = ROUND_S) -> int:
+    """Gives the number of requests. Each lane sends at least one."""
+    workload, count = WORKLOADS[name], 0
+
+    async def repeat(session, lane: Iterator[tuple[dict, bytes]], end_s: float) -> None:
         nonlocal count
-        while time.perf_counter() < end_s:
-            await send(session, proxy.server.url, next(keys), workload, body)
+        for headers, body in lane:
+            await send(session, proxy.server.url, headers, workload, body)
             count += 1
+            if time.perf_counter() >= end_s:
+                return
 
     async def run() -> None:
         async with new_session() as session:
-            end_s = time.perf_counter() + seconds
-            await asyncio.gather(*(repeat(session, end_s) for _ in range(workload.at_once)))
+            lanes, end_s = lanes_of(proxy, workload), time.perf_counter() + seconds
+            await asyncio.gather(*(repeat(session, lane, end_s) for lane in lanes))
 
-    before_s = proxy.server.cpu_s()
     uvloop.run(run())
     time.sleep(0.1)  # for work that it does after answering
-    return (proxy.server.cpu_s() - before_s) / count * 1e6
+    return count
+
+
+def cpu_us(proxy: Proxy, name: str, seconds: float = ROUND_S, of: Server | None = None) -> float:
+    """The CPU for each request while the proxy is kept busy: its own, or another server's."""
+    server = of or proxy.server
+    before_s = server.cpu_s()
+    count = keep_busy(proxy, name, seconds)
+    return (server.cpu_s() - before_s) / count * 1e6

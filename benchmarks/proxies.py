@@ -6,8 +6,8 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
 
 import tomlkit
 
@@ -15,10 +15,14 @@ from benchmarks.harness import PEERS, ROOT, Server, ports, serving
 from benchmarks.workloads import MODEL
 
 
-class Proxy(NamedTuple):
+@dataclass
+class Proxy:
     server: Server
     headers: list[dict[str, str]]
     """One set for each key."""
+    redis: Server | None = None
+    lanes: dict = field(default_factory=dict)
+    """How far each workload's callers have got."""
 
     @property
     def admin_url(self) -> str:
@@ -36,19 +40,27 @@ def headers_for(key: str, **more: str) -> dict[str, str]:
 def proxy(name: str, upstream: str, **options) -> Iterator[Proxy]:
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        redis, options = None, VARIANTS.get(name, {}) | options
         if name == "thinwire, Redis":
             port = next(ports)
-            stack.enter_context(
+            redis = stack.enter_context(
                 serving(port, "redis-server", "--port", port, "--appendonly", "yes", cwd=folder)
             )
             options["ledger"] = f"redis://127.0.0.1:{port}/0"
         port, prepare = next(ports), PREPARE[name.partition(",")[0]]
         command, headers = prepare(folder, port, upstream, **options)
-        yield Proxy(stack.enter_context(serving(port, *command, cwd=folder)), headers)
+        yield Proxy(stack.enter_context(serving(port, *command, cwd=folder)), headers, redis)
 
 
 def _thinwire(
-    folder: Path, port: int, upstream: str, keys=1000, teams=0, ledger="sqlite:///ledger.db"
+    folder: Path,
+    port: int,
+    upstream: str,
+    keys=1000,
+    teams=30,
+    ledger="sqlite:///ledger.db",
+    workers=1,
+    account=(),
 ):
     terms = {"models": [MODEL], "usd_per_day": 1_000_000, "check": "observe"}
     secrets = [f"secret-{number}" for number in range(keys)]
@@ -57,7 +69,7 @@ def _thinwire(
         "admin_listen": f"127.0.0.1:{next(ports)}",
         "ledger": ledger,
         "audit_log": "audit.jsonl",
-        "upstreams": [{"base_url": upstream, "api_key_env": "BENCH_KEY"}],
+        "upstreams": [{"base_url": upstream, "api_key_env": "BENCH_KEY", **dict(account)}],
     }
     tables = [f"[teams.t{n}]\nusd_per_month = 1e6\n" for n in range(teams)]
     lines = tomlkit.dumps(terms)
@@ -66,7 +78,12 @@ def _thinwire(
         team = f'team = "t{n % teams}"\n' if teams else ""
         tables.append(f'[keys.k{n}]\nsha256 = "{digest}"\n{lines}{team}')
     (folder / "thinwire.toml").write_text(tomlkit.dumps(config) + "".join(tables))
-    return [sys.executable, "-m", "thinwire", "serve"], list(map(headers_for, secrets))
+    command = [sys.executable, "-m", "thinwire", "serve", "--workers", workers]
+    return command, list(map(headers_for, secrets))
+
+
+def _relay(folder: Path, port: int, upstream: str):
+    return [sys.executable, "-m", "benchmarks.relay", port, upstream], [headers_for("bench")]
 
 
 def _nginx(folder: Path, port: int, upstream: str):
@@ -78,7 +95,7 @@ def _nginx(folder: Path, port: int, upstream: str):
     (folder / "nginx.conf").write_text(
         f"daemon off; master_process off; user root; pid {folder}/pid;"
         f"events {{ worker_connections 8192; }} http {{ access_log off; {paths}"
-        f"client_body_buffer_size 256k; proxy_buffer_size 64k; proxy_buffers 4 64k; {site} }}"
+        f"client_body_buffer_size 4m; proxy_buffer_size 64k; proxy_buffers 4 64k; {site} }}"
     )
     return ["nginx", "-e", "stderr", "-c", folder / "nginx.conf"], [headers_for("bench")]
 
@@ -103,4 +120,14 @@ def _portkey(folder: Path, port: int, upstream: str):
     return ["node", script, f"--port={port}", "--headless"], [headers]
 
 
-PREPARE = {"thinwire": _thinwire, "nginx": _nginx, "LiteLLM": _litellm, "Portkey": _portkey}
+PREPARE = {
+    "thinwire": _thinwire,
+    "bare relay": _relay,
+    "nginx": _nginx,
+    "LiteLLM": _litellm,
+    "Portkey": _portkey,
+}
+VARIANTS = {
+    "thinwire, Bedrock": {"account": {"platform": "bedrock", "region": "us-east-1"}},
+    "thinwire, two workers": {"workers": 2},
+}

@@ -104,7 +104,6 @@ def growth(url: str) -> Iterator[str]:
         usual = start()
         cases = {
             "Keys: 1,000 to 10,000": ((usual, "small"), (start(keys=10_000), "small")),
-            "Messages: 201 to 2,001": ((usual, "agent"), (usual, "agent x 10")),
             "Deltas: 200 to 2,000": ((usual, "burst"), (usual, "burst x 10")),
             "Ledger rows: 30,000 to 300,000": ((start(30), "small"), (start(300), "small")),
         }

@@ -50,4 +50,4 @@ def cpu(url: str) -> Iterator[str]:
         "The rest of the call",
         "Rest / ours (target)",
     ]
-    yield table(headings, map(row, ("small", "agent")))
+    yield table(headings, map(row, ("small", "first sight")))

@@ -6,8 +6,10 @@ prints its count, CPU seconds, wall seconds and peak resident kilobytes.
 
 import sys
 import time
+from collections.abc import Iterator
+from functools import cache
 
-from benchmarks.workloads import MODEL, WORKLOADS, Workload, request_of
+from benchmarks.workloads import MODEL, WORKLOADS, Workload, requests_of
 
 
 def content_of(message) -> object:
@@ -79,14 +81,29 @@ def caller(name: str, url: str, is_async: bool):
     )
 
 
+@cache
+def lanes_of(workload: Workload) -> list[Iterator[dict]]:
+    """Each goes on where it was in the last round."""
+    return [requests_of(workload, lane) for lane in range(workload.at_once)]
+
+
 class Round:
     def __init__(self, line: str) -> None:
         seconds, name = line.strip().split(" ", 1)
         self.workload = workload = WORKLOADS[name]
-        self.request = request_of(workload)
+        self.lanes = lanes_of(workload)
         self._expected = workload.tool_input if workload.tool_bytes else workload.text
         self._count, self._cpu_s, self._wall_s = 0, time.process_time(), time.perf_counter()
         self._end_s = self._wall_s + float(seconds)
+
+    def next_request(self, lane: int | None = None) -> dict:
+        """The time to make a history is not the client's."""
+        requests = self.lanes[self._count % len(self.lanes) if lane is None else lane]
+        if not self.workload.turns:
+            return next(requests)
+        began_s, request = time.process_time(), next(requests)
+        self._cpu_s += time.process_time() - began_s
+        return request
 
     def goes_on_after(self, content: object) -> bool:
         if content != self._expected:
@@ -104,7 +121,7 @@ class Round:
 def run_sync(name: str, url: str) -> None:
     call = caller(name, url, False)
     for this in map(Round, sys.stdin):
-        while this.goes_on_after(call(this.workload, this.request)):
+        while this.goes_on_after(call(this.workload, this.next_request())):
             pass
         this.report()
 
@@ -112,15 +129,15 @@ def run_sync(name: str, url: str) -> None:
 def run_async(name: str, url: str, on_uvloop: bool) -> None:
     import asyncio
 
-    async def repeat(call, this: Round) -> None:
-        while this.goes_on_after(await call(this.workload, this.request)):
+    async def repeat(call, this: Round, lane: int) -> None:
+        while this.goes_on_after(await call(this.workload, this.next_request(lane))):
             pass
 
     async def main() -> None:
         call = caller(name, url, True)
         while line := await asyncio.to_thread(sys.stdin.readline):
             this = Round(line)
-            await asyncio.gather(*(repeat(call, this) for _ in range(this.workload.at_once)))
+            await asyncio.gather(*(repeat(call, this, lane) for lane in range(len(this.lanes))))
             this.report()
 
     (__import__("uvloop") if on_uvloop else asyncio).run(main())

@@ -8,6 +8,8 @@ import sys
 import uvloop
 
 from benchmarks.workloads import MODEL, WORD, WORKLOADS, Workload
+from thinwire.platforms import eventstream
+from thinwire.protocol.sse import parse_frames
 
 LENGTH = re.compile(rb"content-length: *(\d+)", re.IGNORECASE)
 SELECTOR = re.compile(rb'"max_tokens": ?(\d{4})')
@@ -56,18 +58,28 @@ def stream_parts(workload: Workload) -> list[bytes]:
     ]
 
 
-def writes(workload: Workload) -> list[bytes]:
+def as_bedrock(part: bytes) -> bytes:
+    return b"".join(eventstream.encode_chunk(data) for _, data in parse_frames(part))
+
+
+def writes(workload: Workload, is_bedrock: bool) -> list[bytes]:
     if not workload.is_streamed:
         body = json.dumps(message([{"type": "text", "text": workload.text}], "end_turn")).encode()
         return [HEAD % (b"application/json", b"content-length: %d" % len(body)) + body]
     parts = stream_parts(workload) if workload.pace_s else [b"".join(stream_parts(workload))]
+    kind = eventstream.CONTENT_TYPE.encode() if is_bedrock else b"text/event-stream"
+    parts = list(map(as_bedrock, parts)) if is_bedrock else parts
     chunks = [b"%x\r\n%b\r\n" % (len(part), part) for part in parts]
-    chunks[0] = HEAD % (b"text/event-stream", b"transfer-encoding: chunked") + chunks[0]
+    chunks[0] = HEAD % (kind, b"transfer-encoding: chunked") + chunks[0]
     chunks[-1] += b"0\r\n\r\n"
     return chunks
 
 
-REPLIES = {b"%d" % w.max_tokens: (writes(w), w.pace_s) for w in WORKLOADS.values()}
+REPLIES = {
+    (b"%d" % workload.max_tokens, is_bedrock): (writes(workload, is_bedrock), workload.pace_s)
+    for workload in WORKLOADS.values()
+    for is_bedrock in (False, True)
+}
 
 
 class Connection(asyncio.Protocol):
@@ -81,13 +93,14 @@ class Connection(asyncio.Protocol):
             if not blank:
                 return
             self.left = int(found[1]) if (found := LENGTH.search(head)) else 0
+            self.is_bedrock = head.startswith(b"POST /model/")
         self.left -= len(data)
         if self.reply is None:
             found = SELECTOR.search(self.tail + data)
-            self.reply, self.tail = found and REPLIES[found[1]], data[-32:]
+            self.reply, self.tail = found and REPLIES[found[1], self.is_bedrock], data[-32:]
         if self.left <= 0:
             reply, self.tail, self.left, self.reply = self.reply, b"", None, None
-            self.play(*reply or REPLIES[b"1001"], 0)
+            self.play(*reply or REPLIES[b"1001", False], 0)
 
     def play(self, chunks: list[bytes], pace_s: float, at: int) -> None:
         if not self.transport.is_closing():
