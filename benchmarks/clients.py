@@ -13,8 +13,12 @@ from thinwire import check
 SUBJECTS = ("thinwire", "SDK", "LangChain")
 TARGETS = {
     "async": {
-        **{"small": 6, "conversation": 10, "first sight": None, "burst": 12},
-        **{"paced": None, "tool": None},
+        "small": 6,
+        "conversation": 10,
+        "first sight": None,
+        "burst": 12,
+        "paced": None,
+        "tool": None,
     },
     "sync": {"small": 4, "conversation": None, "burst": 8},
 }

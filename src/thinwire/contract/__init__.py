@@ -14,6 +14,7 @@ snapshot.py      records the contract, and says how it has changed
 reference.py     writes the rules' pages
 bounds.py        how large a request the checker takes on
 wording.py       how a finding names things without quoting a prompt
+abridging/       spares the checker the tools and messages that it has seen before
 schemas/         JSON Schema: tools' inputs, and the strict subset
 cache/           the prompt cache: what a request caches, and why one missed
 waste/           what missed caches cost, from the usage of real replies

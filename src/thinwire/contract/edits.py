@@ -1,6 +1,6 @@
 """Fixes are data: edits at paths. So `repair` can see what a fix touches before it applies it."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Literal
 
 import msgspec
@@ -11,6 +11,22 @@ Path = tuple[str | int, ...]
 
 ARRAY = (list, tuple)
 CONTAINER = (dict, list, tuple)
+
+
+class Abridged(list[Any]):
+    """An array in which stand-ins take the place of items that were checked before."""
+
+    __slots__ = ("known", "present", "sizes")
+
+    known: Any
+    present: list[int]
+    """The indexes of the real items."""
+    sizes: dict[int, int]
+    """By a stand-in's `id`, the size of what it stands for."""
+
+
+def present_in(items: Sequence[Any]) -> Sequence[int]:
+    return items.present if type(items) is Abridged else range(len(items))
 
 
 class Edit(msgspec.Struct, frozen=True):

@@ -15,7 +15,7 @@ from typing import Annotated, Any, Final, Literal, NamedTuple
 import msgspec
 
 from thinwire.contract.bounds import MAX_NESTING, nests_deeper
-from thinwire.contract.edits import ARRAY, Path
+from thinwire.contract.edits import ARRAY, Abridged, Path, present_in
 from thinwire.protocol.api import JSONObject
 
 Problem = Literal[
@@ -219,10 +219,10 @@ class Array(Sized):
         return {"type": "array", "items": self.item.schema()} | self.bounds("Items")
 
     def look_inside(self, value: Any, path: Path, found: list[Mismatch]) -> None:
-        if not self.fits(value):
+        if type(value) is Abridged or not self.fits(value):
             self.measure(value, path, found)
-            for index, item in enumerate(value):
-                if not self.item.fits(item):
+            for index in present_in(value):
+                if not self.item.fits(item := value[index]):
                     self.item.inspect(item, (*path, index), found)
 
 

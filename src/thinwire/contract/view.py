@@ -11,7 +11,7 @@ from typing import Any, Final, TypeVar
 import msgspec
 
 from thinwire.contract.description import BLOCK, IN_RESULTS_ONLY, MATERIAL, TOOL
-from thinwire.contract.edits import ARRAY, Path, apply, put, remove
+from thinwire.contract.edits import ARRAY, Abridged, Path, apply, present_in, put, remove
 from thinwire.contract.findings import Endpoint
 from thinwire.contract.shapes import Mismatch, Object
 from thinwire.models.catalogue import Model, find_model, first_party_id
@@ -137,6 +137,13 @@ class View:
             value = value.get(name) if isinstance(value, dict) else None
         return value
 
+    def size_of(self, item: Any) -> int:
+        """Like `size_of`, for a tool or a message, which may be a stand-in."""
+        for items in (self.raw.get("tools"), self.raw.get("messages")):
+            if type(items) is Abridged and id(item) in items.sizes:
+                return items.sizes[id(item)]
+        return size_of(item)
+
     def role_at(self, path: Path) -> str | None:
         index: Any = path[1] if path[0] == "messages" else None
         return None if index is None else self.messages[index].get("role")
@@ -212,7 +219,9 @@ class View:
 
     def _index_messages(self) -> None:
         by_type, turn_role, turn = self.blocks, "", Turn("", 0, 0, [])
-        for index, message in enumerate(self.messages):
+        messages = self.messages
+        for index in present_in(self.raw["messages"]) if messages else ():
+            message = messages[index]
             role = message.get("role")
             if role == turn_role:
                 turn.last = index

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Final
 
-from thinwire.gateway.admit.inspection import NOT_INSPECTED
+from thinwire.gateway.admit.inquiry import Inquiry
 from thinwire.gateway.admit.inspector import Inspector
 from thinwire.gateway.admit.intake import Intake, Load
 from thinwire.gateway.admit.permissions import admit, known_route, permitted_route
@@ -67,7 +67,7 @@ async def handle(
     config, intake, attempts = worker.watcher.current, Intake(worker.load), Attempts()
     caller = span = answer = refusal = None
     ending: Ending | None = None
-    inspection, charge = NOT_INSPECTED, NO_CHARGE
+    inquiry, charge = Inquiry(), NO_CHARGE
     try:
         # Identify.
         caller = await identify(arrival, worker.watcher, worker.keyring)
@@ -83,11 +83,10 @@ async def handle(
             await responder.answer(200, _OWN_ANSWER, to_json(told))
             ending = "complete"
             return
-        inspection, intake.body = await worker.inspector.inspect(
-            arrival, intake.body, key, config.naming
+        intake.body = await inquiry.begin(
+            worker.inspector, arrival, intake.body, key, config.naming
         )
-        responder.extra_headers = inspection.headers()
-        admitted = admit(arrival, caller, key, route, inspection)
+        admitted = admit(arrival, caller, key, route, inquiry.found)
         await worker.custodian.check(admitted)
         # Route.
         known = await worker.memory.recall(admitted, config)
@@ -100,12 +99,14 @@ async def handle(
             # Send.
             span = worker.recorder.start_span(admitted, config)
             is_valid = partial(worker.inspector.is_valid, arrival, key)
+            inquiry.go_on_once_sent()
             answer = await worker.sender.send(
                 ways,
                 Errand(admitted, intake.body, span.headers if span else {}, config, is_valid),
                 attempts,
             )
             responder.extra_headers += attempts.headers()
+            responder.verdict_headers = (await inquiry.finished()).headers()
             answer = await worker.custodian.follow(answer, admitted, config)
             if route.makes:
                 receiver.on_disconnect(responder.abandon)
@@ -129,6 +130,7 @@ async def handle(
     except (Exception, asyncio.CancelledError) as error:
         failure = failure_of(error, ending, responder)
         ending, refusal = failure.ending, failure.refusal
+        responder.verdict_headers = inquiry.finish_here().headers()
         if failure.error:
             await responder.fail(*failure.error, refusal.error_type if refusal else None)
     finally:
@@ -140,7 +142,7 @@ async def handle(
         # Observe.
         sent, said = responder.sent, answer.refusal if answer else None
         outcome = Outcome(
-            arrival, caller, inspection, attempts, charge, sent, ending or "cut", refusal, said
+            arrival, caller, inquiry.found, attempts, charge, sent, ending or "cut", refusal, said
         )
         worker.recorder.record(outcome, span, intake.body, config)
         if answer:

@@ -3,15 +3,16 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeGuard
+from typing import Any, Final, TypeGuard
 
 import msgspec
 
 from thinwire.client.call.observer import logger
 from thinwire.contract import Change, ContractError, Finding, check
-from thinwire.contract.findings import Endpoint
+from thinwire.contract.abridging.memory import WORTH_IT_BYTES, CheckedPrefixes
+from thinwire.contract.findings import Endpoint, has_errors
 from thinwire.contract.refusals import repair_refused
-from thinwire.contract.vetting import Vetting, vet
+from thinwire.contract.vetting import Vetted, Vetting, vet
 from thinwire.contract.view import Terms
 from thinwire.models.catalogue import find_model
 from thinwire.platforms.base import Platform
@@ -19,6 +20,9 @@ from thinwire.protocol.api import LATEST_VERSION, JSONObject, split_betas
 from thinwire.protocol.encoding import to_json
 from thinwire.protocol.errors import BadRequestError
 from thinwire.protocol.sentinels import Omit
+
+_CHECKED: Final = CheckedPrefixes()
+"""One for the process, so that a program that makes a client for each call has it too."""
 
 
 class Body:
@@ -38,7 +42,11 @@ class Body:
             raise ContractError(check(request)) from None
         except (TypeError, UnicodeEncodeError):
             request = msgspec.to_builtins(_resolved(request), enc_hook=_plain)
-            self.content, self._sound_bytes = to_json(request), 0
+            try:
+                self.content = msgspec.json.encode(request)
+                self._sound_bytes = len(self.content)
+            except UnicodeEncodeError:
+                self.content, self._sound_bytes = to_json(request), 0
         self.request = request
 
     def vet(
@@ -54,9 +62,7 @@ class Body:
         if cloud:
             model = find_model(cloud.model_of(str(self.request.get("model"))))
             terms = msgspec.structs.replace(terms, model=model, hosting=cloud.hosting)
-        vetted = vet(
-            self.request, terms, vetting, sound_bytes=self._sound_bytes, encoded=self.content
-        )
+        vetted = self._vetted(terms, vetting)
         self.request, self.findings = vetted.request, vetted.findings
         if vetted.changes:
             self._adopt(vetted.request, vetted.changes)
@@ -68,6 +74,14 @@ class Body:
             raise ContractError(self.findings)
         if errors := [str(finding) for finding in self.findings if finding.severity == "error"]:
             logger().warning("Sending a request that the API will refuse: %s", "; ".join(errors))
+
+    def _vetted(self, terms: Terms, vetting: Vetting) -> Vetted:
+        request, size_bytes = self.request, self._sound_bytes
+        if size_bytes in WORTH_IT_BYTES and vetting.check != "off" and terms.endpoint != "batch":
+            findings = _CHECKED.check(request, self.content, terms, vetting)
+            if not has_errors(findings):
+                return Vetted(request, findings)
+        return vet(request, terms, vetting, sound_bytes=size_bytes, encoded=self.content)
 
     def mend(self, error: BadRequestError) -> bool:
         """Repair what the API has refused, once. True if the body is now worth sending again."""

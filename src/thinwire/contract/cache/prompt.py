@@ -91,19 +91,22 @@ def model_of(request: JSONObject) -> Model:
 
 def _walk(request: JSONObject, model: Model) -> Iterator[tuple[Kind, str, str | None, Any]]:
     yield "setting", "model", None, model.id
-    for kind, path, value in head_of(request, model):
+    for kind, path, value in (*tools_of(request.get("tools")), *after_tools(request, model)):
         yield kind, path, None, value
     for index, message in _objects(request.get("messages")):
         for path, block in _blocks(f"messages.{index}.content", message.get("content")):
             yield "messages", path, str(message.get("role")), block
 
 
-def head_of(request: JSONObject, model: Model) -> Iterator[tuple[Kind, str, Any]]:
-    """The parts that come before the messages, each with its path."""
-    for index, tool in _objects(request.get("tools")):
-        if not tool.get("defer_loading"):  # these enter the prompt where a search finds them
+def tools_of(tools: object, first: int = 0) -> Iterator[tuple[Kind, str, Any]]:
+    """A deferred one enters the prompt only where a search finds it."""
+    for index, tool in enumerate(tools[first:] if isinstance(tools, list) else (), first):
+        if isinstance(tool, dict) and not tool.get("defer_loading"):
             yield "tools", f"tools.{index}", tool
 
+
+def after_tools(request: JSONObject, model: Model) -> Iterator[tuple[Kind, str, Any]]:
+    """The other parts that come before the messages, each with its path."""
     yield "setting", "speed", request.get("speed") or "standard"
     for position, (path, block) in enumerate(_blocks("system", request.get("system"))):
         if position or not str(block.get("text")).startswith(ATTRIBUTION):

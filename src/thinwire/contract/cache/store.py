@@ -6,13 +6,15 @@ from typing import Any, Final
 
 import msgspec
 
-from thinwire.contract.cache.prompt import TTL_S, Prompt
+from thinwire.contract.cache.prompt import TTL_S, UNMARKABLE, Prompt
 from thinwire.models.prices import token_count
 from thinwire.protocol.api import JSONObject
 
 LOOKBACK_BLOCKS: Final = 20
 MAX_ENTRIES: Final = 100_000
-_COUNT_AS_ONE: Final = ("tool_use", "tool_result")
+OTHER, SETTING, THINKING, _CALL, _RESULT = range(5)
+"""The kinds of part that the cache tells apart."""
+_KINDS: Final = {"tool_use": _CALL, "tool_result": _RESULT, **dict.fromkeys(UNMARKABLE, THINKING)}
 
 
 class CacheUse(msgspec.Struct, frozen=True):
@@ -96,22 +98,26 @@ class PromptCache:
 
 
 def _within_reach(prompt: Prompt) -> Iterator[int]:
-    blocks = [None if part.kind == "setting" else part.value for part in prompt.parts]
+    kinds = [SETTING if part.kind == "setting" else kind_of(part.value) for part in prompt.parts]
     for index in prompt.breakpoints:
-        yield from range(reach_of(blocks, index), index + 1)
+        yield from range(reach_of(kinds, index), index + 1)
 
 
-def reach_of(blocks: Sequence[Any], marker: int) -> int:
-    """The first of `blocks` at which a read from this marker looks. `None` stands for a setting.
+def kind_of(block: Any) -> int:
+    name = block.get("type") if isinstance(block, dict) else None
+    return _KINDS.get(name, OTHER) if type(name) is str else OTHER
+
+
+def reach_of(kinds: Sequence[int], marker: int) -> int:
+    """The first part at which a read from this marker looks.
 
     It looks at 20 positions, and a run of tool calls, or of their results, is one position.
     """
-    positions, later_type = 0, None
+    positions, later = 0, OTHER
     for index in range(marker, -1, -1):
-        if (block := blocks[index]) is not None:
-            own_type = block.get("type") if isinstance(block, dict) else None
-            positions += own_type != later_type or own_type not in _COUNT_AS_ONE
-            later_type = own_type
+        if (kind := kinds[index]) != SETTING:
+            positions += kind != later or kind < _CALL
+            later = kind
             if positions > LOOKBACK_BLOCKS:
                 return index + 1
     return 0

@@ -1,6 +1,7 @@
 """Cache markers. Moving or removing one changes the cost, never the meaning, so fixes are safe."""
 
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any, Final
 
 from thinwire.contract.cache.sizes import TOOL_PREAMBLE_TOKENS
@@ -8,7 +9,7 @@ from thinwire.contract.edits import Fix, Path, put, remove, safe, value_at
 from thinwire.contract.rule import Fault, rule
 from thinwire.contract.rules.shared import DOCUMENTED, PROBED, REPORTED, THINKING_TYPES
 from thinwire.contract.view import Placed, View, size_of
-from thinwire.models.tokens import estimate_tokens
+from thinwire.models.tokens import BYTES_PER_TOKEN, estimate_tokens
 from thinwire.protocol.api import JSONObject
 
 MAX_MARKERS: Final = 4
@@ -119,13 +120,17 @@ def cache_ttl_order(view: View) -> Iterator[Fault]:
         after_short = after_short or ttl == "5m"
 
 
-def _prefix_bytes(view: View, path: Path) -> int:
+def _prefix_bytes(view: View, path: Path, enough: float) -> int:
+    """Of the prompt up to the end of what `path` is in. It stops counting at `enough`."""
     size = 0
     for section in ("tools", "system", "messages"):
         content = view.body.get(section, ())
-        if path[:1] == (section,):
-            return size + size_of(content[: int(path[1]) + 1])
-        size += size_of(content)
+        end = int(path[1]) + 1 if path[:1] == (section,) else None
+        for item in islice([content] if isinstance(content, str) else content, end):
+            if (size := size + view.size_of(item)) >= enough:
+                return size
+        if end:
+            break
     return size
 
 
@@ -140,13 +145,14 @@ def cache_prefix_too_short(view: View) -> Iterator[Fault]:
     if not minimum or hidden:
         return
     media = [path for kind in ("image", "document") for path, _ in view.blocks.get(kind, ())]
+    near, preamble = (
+        minimum / 1.3 / view.model.token_multiple,
+        TOOL_PREAMBLE_TOKENS * bool(view.tools),
+    )
     for path, _ in view.marked:
-        tokens = estimate_tokens(_prefix_bytes(view, path)) + TOOL_PREAMBLE_TOKENS * bool(
-            view.tools
-        )
-        if tokens * 1.3 * view.model.token_multiple >= minimum or (
-            media and path[:1] not in (("tools",), ("system",))
-        ):
+        size = _prefix_bytes(view, path, (near - preamble) * BYTES_PER_TOKEN)
+        tokens = estimate_tokens(size) + preamble
+        if tokens >= near or (media and path[:1] not in (("tools",), ("system",))):
             return
         yield Fault(
             _marker(path),

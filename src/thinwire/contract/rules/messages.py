@@ -65,11 +65,15 @@ def block_in_wrong_role(view: View) -> Iterator[Fault]:
     block in a user message is a warning. The fix keeps only the block's text.
     """
     messages: Any = view.messages
-    for kind, placed in list(view.blocks.items()):
-        if owner := _OWNERS.get(kind):
-            for path, _ in placed:
-                if len(path) == 4 and (role := messages[path[1]]["role"]) not in (owner, "system"):
-                    yield _wrong_role(view, path, kind, role)
+    misplaced = [
+        (path, kind, role)
+        for kind, placed in view.blocks.items()
+        if (owner := _OWNERS.get(kind))
+        for path, _ in placed
+        if len(path) == 4 and (role := messages[path[1]]["role"]) not in (owner, "system")
+    ]
+    for each in sorted(misplaced):
+        yield _wrong_role(view, *each)
     for index in view.system_messages:
         content = view.messages[index].get("content", "")
         for position, block in enumerate(() if isinstance(content, str) else content):

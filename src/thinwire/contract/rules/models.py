@@ -111,6 +111,11 @@ def max_tokens_too_large(view: View) -> Iterator[Fault]:
         )
 
 
+def may_be_too_long(view: View) -> bool:
+    window = view.model.context_tokens
+    return bool(window and view.size_bytes >= window * BYTES_PER_TOKEN)
+
+
 @rule("warning", on="model", evidence=PROBED)
 def prompt_too_long(view: View) -> Iterator[Fault]:
     """The input is probably larger than the model's context window.
@@ -118,7 +123,7 @@ def prompt_too_long(view: View) -> Iterator[Fault]:
     Only the API can count tokens, so this is an estimate. `max_tokens` does not count toward it.
     """
     window = view.model.context_tokens
-    if not window or view.size_bytes < window * BYTES_PER_TOKEN or "too-deep" in view.features:
+    if not (window and may_be_too_long(view)) or "too-deep" in view.features:
         return
     if view.endpoint != "count_tokens" and (tokens := read_prompt(view.body).tokens) > window:
         yield Fault(

@@ -5,6 +5,7 @@ parts only say why and where. docs/savings.md has the rules in words.
 
 finder.py       `WasteFinder`, which is shown each request once it is over. Start here
 fingerprint.py  a request as hashes and sizes, with none of its text
+rows.py         makes those, for the parts that an earlier request did not have
 sighting.py     a request with its usage, and a `Waste`
 lineage.py      remembers requests, and finds the one that a new one should have read from
 turns.py        judges a turn against the one before it in its conversation

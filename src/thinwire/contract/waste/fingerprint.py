@@ -4,29 +4,31 @@ It is made for every request, so it is quicker and rougher than `cache/prompt.py
 since no hash decides that money was lost.
 """
 
+import sys
 from array import array
 from bisect import bisect_right
-from collections.abc import Iterable, Sequence
-from itertools import accumulate
-from sys import intern
-from typing import Any, Final, NamedTuple
+from collections.abc import Iterable
+from typing import Final, NamedTuple
 
 import msgspec
-from xxhash import xxh3_64_digest
 
-from thinwire.contract.cache.prompt import UNMARKABLE, head_of, model_of, ttl_of
-from thinwire.contract.cache.sizes import TOOL_PREAMBLE_TOKENS, block_tokens, tool_tokens
-from thinwire.contract.cache.store import reach_of
-from thinwire.contract.view import pack_any
-from thinwire.models.tokens import BYTES_PER_TOKEN
+from thinwire.contract.cache.prompt import after_tools, model_of, ttl_of
+from thinwire.contract.cache.store import SETTING, THINKING, reach_of
+from thinwire.contract.waste.rows import (
+    DIGEST_BYTES,
+    MOST_PARTS,
+    NO_ROWS,
+    Rows,
+    Samples,
+    split,
+    with_head,
+    with_messages,
+    with_tools,
+)
 from thinwire.protocol.api import JSONObject
 
-DIGEST_BYTES: Final = 8
-MOST_PARTS: Final = 20_000
 _MOST_MARKERS: Final = 4
-_SAMPLED_BYTES: Final = 1024
-_SAMPLE_BYTES: Final = 48
-_ALIKE_SHARE: Final = 0.8
+_UNMARKABLE: Final = bytes([SETTING, THINKING])
 
 
 class Marker(NamedTuple):
@@ -34,22 +36,6 @@ class Marker(NamedTuple):
     ttl_s: int
     reach: int
     """The first part at which it can find an entry."""
-
-
-class Samples(NamedTuple):
-    """Hashes of short stretches of one long part, so that a small change in it can be told."""
-
-    part: int = 0
-    from_start: bytes = b""
-    from_end: bytes = b""
-
-    def is_like(self, other: "Samples") -> bool:
-        """A change of length moves what follows it, so a stretch may match from either end."""
-        starts = map(bytes.__eq__, split(self.from_start), split(other.from_start))
-        ends = list(map(bytes.__eq__, split(self.from_end), split(other.from_end)))
-        same = sum(map(bool.__or__, starts, reversed(ends)))
-        longest = max(len(self.from_start), len(other.from_start)) // DIGEST_BYTES
-        return same >= _ALIKE_SHARE * longest > 0
 
 
 class Fingerprint(msgspec.Struct, frozen=True):
@@ -120,96 +106,48 @@ class Fingerprint(msgspec.Struct, frozen=True):
         )
 
 
-def split(digests: bytes) -> list[bytes]:
-    return [digests[at : at + DIGEST_BYTES] for at in range(0, len(digests), DIGEST_BYTES)]
-
-
 def fingerprint_of(request: JSONObject, seed: int) -> Fingerprint | None:
     """`None` if it shows only a part of its conversation, or has too many parts."""
-    messages, thread = request.get("messages"), request.get("thread")
-    if not (isinstance(messages, list) and 0 < len(messages) <= MOST_PARTS):
+    if not isinstance(messages := request.get("messages"), list):
         return None
-    if isinstance(thread, dict) and thread.get("type") != "create":
-        return None
-    head = list(head_of(request, model_of(request)))
-    blocks, starts, replies = [None if k == "setting" else v for k, _, v in head], array("I"), []
-    for message in messages:
-        role, content = map(message.get, ("role", "content")) if type(message) is dict else ("", "")
-        starts.append(len(blocks))
-        replies.append(role == "assistant")
-        if content:
-            blocks += content if type(content) is list else [content]
-    starts.append(len(blocks))
-    if len(blocks) > MOST_PARTS:
-        return None
+    tools = with_tools(NO_ROWS, request.get("tools"), 0, seed)
+    return fingerprint_from(request, tools, with_messages(NO_ROWS, messages, seed), seed)
 
-    ttls: dict[int, int] = {}
-    packed = [pack_any(_bare(block, part, ttls)) for part, block in enumerate(blocks)]
-    weights = [_weight(*pair) for pair in zip(blocks, packed, strict=True)]
-    for part, (kind, path, value) in enumerate(head):
-        if kind == "setting":
-            packed[part], weights[part] = pack_any((path, value)), 0
-        elif kind == "tools":
-            hidden = TOOL_PREAMBLE_TOKENS * (part == 0)
-            hidden += 0 if "input_schema" in value else tool_tokens(value)
-            weights[part] += hidden * BYTES_PER_TOKEN
+
+def fingerprint_from(
+    request: JSONObject, tools: Rows | None, messages: Rows | None, seed: int
+) -> Fingerprint | None:
+    thread = request.get("thread")
+    is_partial = isinstance(thread, dict) and thread.get("type") != "create"
+    if is_partial or not (tools and messages and messages.replies):
+        return None
+    head = with_head(tools, list(after_tools(request, model_of(request))), seed)
+    first, kinds = len(head.kinds), head.kinds + messages.kinds
+    if len(kinds) > MOST_PARTS:
+        return None
+    ttls = dict(head.ttls) | {first + part: ttl_s for part, ttl_s in messages.ttls}
     if ttl_s := ttl_of(request):
-        ttls.setdefault(_last_markable(blocks), ttl_s)
-    marked = sorted(ttls)[-_MOST_MARKERS:]
+        ttls.setdefault(max(len(kinds.rstrip(_UNMARKABLE)) - 1, 0), ttl_s)
+    marked, opening = sorted(ttls)[-_MOST_MARKERS:], messages.samples
     return Fingerprint(
-        paths=tuple(intern(path) for _, path, _ in head),
-        digests=b"".join([xxh3_64_digest(each, seed) for each in packed]),
-        weights=array("Q", accumulate(weights, initial=0)).tobytes(),
-        starts=starts.tobytes(),
-        replies=bytes(replies),
-        markers=tuple(Marker(part, ttls[part], reach_of(blocks, part)) for part in marked),
-        system=_samples(packed, [n for n, part in enumerate(head) if part[0] == "system"], seed),
-        opening=_samples(packed, range(starts[0], starts[1]), seed),
+        paths=head.paths,
+        digests=head.digests + messages.digests,
+        weights=b"".join((bytes(8), head.weights, _plus(messages.weights, "Q", head.weight))),
+        starts=_plus(messages.starts, "I", first) + array("I", [len(kinds)]).tobytes(),
+        replies=messages.replies,
+        markers=tuple(Marker(part, ttls[part], reach_of(kinds, part)) for part in marked),
+        system=head.samples,
+        opening=Samples(first + opening.part, opening.from_start, opening.from_end),
         is_trimmed=_is_trimmed(request),
     )
 
 
-def _bare(block: Any, part: int, ttls: dict[int, int]) -> Any:
-    """Without its markers, which go into `ttls`. A text block is the same as its string."""
-    if type(block) is not dict:
-        return block
-    if "cache_control" in block:
-        if ttl_s := ttl_of(block):
-            ttls[part] = ttl_s
-        block = {name: value for name, value in block.items() if name != "cache_control"}
-    if block.get("type") == "text" and not block.get("citations"):
-        return block.get("text")
-    if type(content := block.get("content")) is list:
-        inner = [_bare(each, part, ttls) for each in content]
-        return block | {"content": inner[0] if len(inner) == 1 else inner}
-    return block
-
-
-def _weight(block: Any, packed: bytes) -> int:
-    """An image or a document costs what its bytes don't tell."""
-    has_media = type(block) is dict and ("source" in block or type(block.get("content")) is list)
-    return block_tokens(block) * BYTES_PER_TOKEN if has_media else len(packed)
-
-
-def _last_markable(blocks: list[Any]) -> int:
-    for part in reversed(range(len(blocks))):
-        block = blocks[part]
-        if block is not None and not (type(block) is dict and block.get("type") in UNMARKABLE):
-            return part
-    return 0
-
-
-def _samples(packed: list[bytes], among: Sequence[int], seed: int) -> Samples:
-    part = max(among, key=lambda each: len(packed[each]), default=0)
-    if not among or (size := len(text := packed[part])) < _SAMPLED_BYTES:
-        return Samples(part)
-    stride = 1 << size.bit_length() - 4  # which gives 8 to 16
-    offsets = range(stride // 2, size - _SAMPLE_BYTES, stride)
-    forward = (text[at : at + _SAMPLE_BYTES] for at in offsets)
-    backward = (text[-at - _SAMPLE_BYTES : -at] for at in offsets)
-    return Samples(
-        part, *(b"".join(xxh3_64_digest(s, seed) for s in side) for side in (forward, backward))
-    )
+def _plus(numbers: bytes, typecode: str, amount: int) -> bytes:
+    """Each number plus `amount`. They are added as one long integer, which needs no loop."""
+    one = array(typecode, [amount]).tobytes()
+    amounts = one * (len(numbers) // len(one))
+    total = int.from_bytes(numbers, sys.byteorder) + int.from_bytes(amounts, sys.byteorder)
+    return total.to_bytes(len(numbers), sys.byteorder)
 
 
 def _is_trimmed(request: JSONObject) -> bool:

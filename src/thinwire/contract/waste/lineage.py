@@ -11,7 +11,8 @@ from itertools import islice
 from typing import Final, NamedTuple
 
 from thinwire.contract.cache.prompt import TTL_S
-from thinwire.contract.waste.fingerprint import Fingerprint, split
+from thinwire.contract.waste.fingerprint import Fingerprint
+from thinwire.contract.waste.rows import split
 from thinwire.contract.waste.sighting import Sighting
 
 MOST_KEPT: Final = 5000

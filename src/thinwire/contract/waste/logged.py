@@ -10,7 +10,8 @@ from typing import Literal, NamedTuple
 import msgspec
 
 from thinwire.contract.cache.store import CacheUse, use_of
-from thinwire.contract.waste.fingerprint import DIGEST_BYTES, Fingerprint, Samples, split
+from thinwire.contract.waste.fingerprint import Fingerprint
+from thinwire.contract.waste.rows import DIGEST_BYTES, Samples, split
 from thinwire.contract.waste.sighting import Sighting
 from thinwire.models.catalogue import pinned
 from thinwire.models.prices import Tariff
@@ -28,10 +29,6 @@ class LoggedSighting(msgspec.Struct, frozen=True, kw_only=True):
     fingerprint: Fingerprint | None = None
     """`None` if the request could not be judged."""
 
-    def __post_init__(self) -> None:
-        if self.fingerprint and not _is_sound(self.fingerprint):
-            raise ValueError("its parts don't agree")
-
 
 class LineHead(msgspec.Struct):
     """Of a line's other fields, those that matter here, but for its usage."""
@@ -46,6 +43,10 @@ class LineHead(msgspec.Struct):
     first_token_ms: float | None = None
     duration_ms: float | None = None
     cache: LoggedSighting | None = None
+
+    def __post_init__(self) -> None:
+        if self.cache and self.cache.fingerprint and not _is_sound(self.cache.fingerprint):
+            raise ValueError("the parts of its `cache` don't agree")
 
 
 class Logged(NamedTuple):

@@ -8,8 +8,9 @@ from collections.abc import Iterable
 from typing import Final
 
 from thinwire.contract.cache.prompt import TTL_S
-from thinwire.contract.waste.fingerprint import Fingerprint, split
+from thinwire.contract.waste.fingerprint import Fingerprint
 from thinwire.contract.waste.lineage import Sibling
+from thinwire.contract.waste.rows import split
 from thinwire.contract.waste.sighting import NOISE_TOKENS, Sighting, Waste
 from thinwire.contract.waste.turns import WORTH_A_MARKER_TOKENS, difference_at
 

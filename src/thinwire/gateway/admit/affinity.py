@@ -5,6 +5,7 @@ from typing import Final
 
 import msgspec
 
+from thinwire.contract.abridging.cutting import known_of
 from thinwire.contract.view import View
 from thinwire.gateway.admit.extent import media_of
 
@@ -47,7 +48,7 @@ def affinity_of(view: View) -> Affinity:
             ids.append(skill.get("skill_id"))
     ids += files_of(view)
     return Affinity(
-        len(view.turns) > 1,
+        len(view.turns) > 1 or bool(known_of(view.raw.get("messages")).count),
         tuple(map(thing_name, [*continued, *filter(None, ids)][:_MOST_THINGS])),
         continues=bool(continued),
         keeps_a_thread=bool(request.get("thread")),

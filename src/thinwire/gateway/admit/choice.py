@@ -12,6 +12,7 @@ import msgspec
 from thinwire.contract.rules.needs import needs_of
 from thinwire.contract.rules.shared import THINKING_TYPES, as_blocks
 from thinwire.contract.view import View, pack_any
+from thinwire.gateway.admit.notes import notes_on
 from thinwire.gateway.config.naming import Naming
 from thinwire.models.hosting import Feature
 from thinwire.protocol.api import JSONObject
@@ -48,7 +49,7 @@ class ModelChoice(msgspec.Struct, frozen=True):
 
 
 def choose(request: JSONObject, asked: str, chooser: Chooser) -> ModelChoice:
-    opening = _opening_of(request)
+    opening = opening_of(request)
     conversation = sha256(pack_any((chooser.key, chooser.session or opening))).digest()[:16]
     return ModelChoice(asked, chooser.models_for(asked, conversation), conversation, opening)
 
@@ -78,8 +79,10 @@ def batch_without_aliases(body: bytes, chooser: Chooser) -> bytes:
     return edited(body, ("requests", "*", "params"), resolve, "model")
 
 
-def _opening_of(request: JSONObject) -> bytes:
+def opening_of(request: JSONObject) -> bytes:
     """A hash of the first message, without the cache markers, which move from turn to turn."""
+    if known := notes_on(request.get("messages"))[1].opening:
+        return known
     told: list[Any] = []
     match request.get("messages"):
         case [{"content": content}, *_]:

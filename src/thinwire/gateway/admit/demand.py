@@ -73,7 +73,9 @@ def demand_of(view: View, size_bytes: int, *, may_reuse_counts: bool) -> Demand:
         extent=extent,
         prefixes=prefixes_of(view) if is_worth_it and may_reuse_counts else (),
         server_tools=server_tools,
-        largest_tool_bytes=max(sizes_of(_tools(view)), default=0) if "thread" in request else 0,
+        largest_tool_bytes=max(sizes_of(view, _tools(view)), default=0)
+        if "thread" in request
+        else 0,
     )
 
 

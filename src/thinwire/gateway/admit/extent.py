@@ -10,7 +10,7 @@ from typing import Any, Final
 import msgspec
 
 from thinwire.contract.edits import ARRAY, Path
-from thinwire.contract.view import View, size_of
+from thinwire.contract.view import View
 from thinwire.protocol.api import JSONObject
 from thinwire.protocol.pdf import most_pages_in_base64
 
@@ -57,7 +57,7 @@ def extent_of(view: View, size_bytes: int, first: int | None = None) -> Extent:
         elif len(pages) < _MOST_PDFS:
             pages.append(most_pages_in_base64(data) if data else None)
     brought = [tool for path, tool in view.once(tools_brought_in) if is_included(path)]
-    size_bytes += sum(sizes_of(brought))
+    size_bytes += sum(sizes_of(view, brought))
     tools = [*view.tools, *brought] if first is None else brought
     return Extent(
         size_bytes, images, tuple(pages), sum(map(_definition_tokens, tools)), brought.count({})
@@ -112,10 +112,10 @@ def tools_brought_in(view: View) -> list[tuple[Path, JSONObject]]:
     return brought
 
 
-def sizes_of(tools: Iterable[JSONObject]) -> list[int]:
+def sizes_of(view: View, tools: Iterable[JSONObject]) -> list[int]:
     """Each is measured once, however often it is named."""
     sizes: dict[int, int] = {}
-    return [sizes.get(id(tool)) or sizes.setdefault(id(tool), size_of(tool)) for tool in tools]
+    return [sizes.get(id(tool)) or sizes.setdefault(id(tool), view.size_of(tool)) for tool in tools]
 
 
 def _definition_tokens(tool: JSONObject) -> int:

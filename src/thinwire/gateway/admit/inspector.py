@@ -1,13 +1,16 @@
-"""Runs `inspect_body` here if that is quick, and otherwise in another process."""
+"""Runs `inspect_body` on what is new in a body: here if that is quick, and otherwise in another process."""
 
 import asyncio
 import secrets
 from collections import Counter, defaultdict
-from contextlib import suppress
+from collections.abc import Callable
+from functools import partial
 from typing import Final
 
-import msgspec
+from msgspec.structs import replace
 
+from thinwire.contract.abridging.cutting import Abridgement, NeedsWhole
+from thinwire.contract.abridging.memory import CheckedPrefixes, Recalled
 from thinwire.contract.findings import Endpoint
 from thinwire.contract.vetting import Vetting
 from thinwire.contract.view import Terms
@@ -36,6 +39,7 @@ _FIRST_REQUEST: Final = b"""{"model": "m", "max_tokens": 1,
     "tools": [{"name": "t", "input_schema": {"type": "object", "properties": {}}}], "new": 1,
     "messages": [{"role": "user", "content": [{"type": "text", "text": "t"}, {"type": "new"}]}]}"""
 
+_Job = tuple[Terms | None, Vetting, Chooser | None, int]
 _Result = tuple[Inspection, bytes | None]
 
 
@@ -52,6 +56,7 @@ class Inspector:
     def __init__(self) -> None:
         self._helpers, self._seed = Helpers(_HELPERS), secrets.randbits(64)
         """The seed keys the hashes of prompts. It never leaves this worker and its helpers."""
+        self._checked = CheckedPrefixes()
         self._slots = defaultdict[str, asyncio.Lock](asyncio.Lock)
         """A key has one job at a time, so that it leaves helpers for the others."""
         self._turns = defaultdict[str, asyncio.Lock](asyncio.Lock)
@@ -64,9 +69,18 @@ class Inspector:
         )
 
     async def inspect(
-        self, arrival: Arrival, body: bytes, key: ServiceKey, naming: Naming | None = None
+        self,
+        arrival: Arrival,
+        body: bytes,
+        key: ServiceKey,
+        naming: Naming | None = None,
+        may_stop_early: bool = False,
     ) -> tuple[Inspection, bytes]:
-        """Also gives the body to send, which is `body` itself unless it had to be changed."""
+        """Also gives the body to send, which is `body` itself unless it had to be changed.
+
+        If it stops early, the inspection has a `finish`, which may raise `OutOfTime` or
+        `NeedsWhole`. The body must then be inspected again.
+        """
         chooser = _chooser(arrival, key, naming) if naming else None
         if arrival.route and arrival.route.name == "model":
             model = chooser.models_for(arrival.path_id)[0] if chooser else arrival.path_id
@@ -74,35 +88,59 @@ class Inspector:
         if not ((route := arrival.route) and (route.endpoint or route.is_chat)):
             return NOT_INSPECTED, body
         terms = terms_of_arrival(arrival, route.endpoint) if route.endpoint else None
-        job = (body, terms, key.vetting, chooser, self._seed)
-        if len(body) <= _INLINE_BYTES:
-            if key.name in self._slow:  # many more may follow, so let others run between them
-                async with self._turns[key.name]:
-                    await asyncio.sleep(_INLINE_CPU_S / 10)
-            with suppress(OutOfTime):
-                inspection, repaired = run_briefly(_INLINE_CPU_S, inspect_body, *job)
-                return inspection, repaired or body
-        self._slow[key.name] += 1
+        recalled = self._checked.recall(key.name, body, terms, key.vetting)
+        job, is_early = (
+            (terms, key.vetting, chooser, self._seed),
+            may_stop_early and bool(recalled.text.cuts),
+        )
         try:
-            inspection, repaired = await self._inspect_elsewhere(key.name, job)
-        finally:
-            self._slow -= Counter([key.name])
-        return inspection, repaired or body
+            inspection, changed = await self._run(key.name, recalled.text, job, is_early)
+        except NeedsWhole:
+            recalled = self._checked.begin_again(recalled, body)
+            inspection, changed = await self._run(key.name, recalled.text, job, is_early)
+        if inspection.finish:
+            finish = partial(self._finish, inspection.finish, recalled, body)
+            inspection = replace(inspection, finish=finish)
+        elif inspection.stretches:
+            self._checked.learn(recalled, body, inspection.stretches)
+        return inspection, recalled.text.restored(changed, body) if changed else body
 
     async def is_valid(self, arrival: Arrival, key: ServiceKey, body: bytes) -> bool:
         """Whether a fallback model would take this request as it is, whatever the key's `check`."""
         observing = Vetting("observe", key.vetting.policy, False)
         try:
-            found, _ = await self.inspect(
-                arrival, body, msgspec.structs.replace(key, vetting=observing)
-            )
+            found, _ = await self.inspect(arrival, body, replace(key, vetting=observing))
         except Refused:
             return False
         return not any(f.severity == "error" or f.code == "prompt-too-long" for f in found.findings)
 
-    async def _inspect_elsewhere(
-        self, key: str, job: tuple[bytes, Terms | None, Vetting, Chooser | None, int]
-    ) -> _Result:
+    def _finish(
+        self, finish: Callable[[], Inspection], recalled: Recalled, body: bytes
+    ) -> Inspection:
+        try:
+            inspection = run_briefly(_INLINE_CPU_S, finish)
+        except NeedsWhole:
+            self._checked.begin_again(recalled, body)
+            raise
+        self._checked.learn(recalled, body, inspection.stretches)
+        return inspection
+
+    async def _run(self, key: str, text: Abridgement, job: _Job, may_stop_early: bool) -> _Result:
+        if len(text.content) <= _INLINE_BYTES:
+            if key in self._slow:  # many more may follow, so let others run between them
+                async with self._turns[key]:
+                    await asyncio.sleep(_INLINE_CPU_S / 10)
+            try:
+                return run_briefly(_INLINE_CPU_S, inspect_body, text, *job, may_stop_early)
+            except OutOfTime:
+                pass
+        self._slow[key] += 1
+        try:
+            return await self._run_elsewhere(key, text, job)
+        finally:
+            self._slow -= Counter([key])
+
+    async def _run_elsewhere(self, key: str, text: Abridgement, job: _Job) -> _Result:
         slots = self._slots[key]
 
         def free_the_slot(done: "asyncio.Future[_Result]") -> None:
@@ -111,7 +149,7 @@ class Inspector:
                 done.exception()  # which marks it as seen, in case its caller has left
 
         await slots.acquire()
-        running = asyncio.wrap_future(self._helpers.submit(inspect_body, *job))
+        running = asyncio.wrap_future(self._helpers.submit(inspect_body, text, *job))
         running.add_done_callback(free_the_slot)  # a caller's leaving does not stop the job
         try:
             return await asyncio.shield(running)

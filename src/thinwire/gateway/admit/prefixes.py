@@ -11,8 +11,10 @@ from typing import Any, Final
 import msgspec
 
 from thinwire.contract.cache.prompt import ATTRIBUTION
-from thinwire.contract.view import View, pack
+from thinwire.contract.rules.shared import THINKING_TYPES
+from thinwire.contract.view import View, pack, pack_any
 from thinwire.gateway.admit.extent import Extent, extent_of
+from thinwire.gateway.admit.notes import notes_on
 from thinwire.protocol.api import JSONObject
 
 SMALLEST_BYTES: Final = 4096
@@ -31,7 +33,7 @@ class Prefix(msgspec.Struct, frozen=True):
 
 def prefixes_of(view: View) -> tuple[Prefix, ...]:
     """The whole request, and then any previous turn. Empty if counts can't be reused."""
-    if view.body is not view.raw and view.features & {"wrong-type", "invalid-value"}:
+    if view.features & {"wrong-type", "invalid-value", "unencodable"}:
         return ()
     edits = view.option("context_management", "edits") or ()
     if not (isinstance(edits, list | tuple) and all(map(_clears_only_thinking, edits))):
@@ -44,34 +46,50 @@ def prefixes_of(view: View) -> tuple[Prefix, ...]:
 
 def _prefixes(view: View) -> tuple[Prefix, ...]:
     head, attribution_bytes = _head(view)
-    digest, messages = sha256(pack((view.version, view.betas, head))), _messages(view)
+    start = sha256(pack((view.version, view.betas, head, view.once(tools_digest)))).digest()
+    digests, count = view.once(message_digests), len(view.messages)
+    whole = Prefix(
+        sha256(start + digests[count]).digest(), extent_of(view, attribution_bytes, count)
+    )
     first = next((turn.first for turn in reversed(view.turns) if turn.role == "assistant"), 0)
-    earlier: tuple[Prefix, ...] = ()
-    if first:
-        digest.update(_packed(messages[:first]))
-        rest_bytes = len(msgspec.json.encode(view.messages[first:])) + attribution_bytes
-        thinking = [
-            *view.blocks.get("thinking", ())[-1:],
-            *view.blocks.get("redacted_thinking", ())[-1:],
-        ]
-        has_thinking = any(int(path[1]) >= first for path, _ in thinking)
-        earlier = (Prefix(digest.digest(), extent_of(view, rest_bytes, first), has_thinking),)
-    digest.update(_packed(messages[first:]))
-    return Prefix(digest.digest(), extent_of(view, attribution_bytes, len(messages))), *earlier
+    if not first:
+        return (whole,)
+    rest_bytes = len(msgspec.json.encode(view.messages[first:])) + attribution_bytes
+    thinking = (placed for kind in THINKING_TYPES for placed in view.blocks.get(kind, ())[-1:])
+    has_thinking = any(int(path[1]) >= first for path, _ in thinking)
+    digest = sha256(start + digests[first]).digest()
+    return whole, Prefix(digest, extent_of(view, rest_bytes, first), has_thinking)
 
 
-def _packed(messages: list[JSONObject]) -> memoryview:
-    """Without the header that has their number, so it does not matter where a list is split."""
-    header_bytes = len(pack([None] * len(messages))) - len(messages)
-    return memoryview(pack(messages))[header_bytes:]
+def message_digests(view: View) -> dict[int, bytes]:
+    """By a number of messages, their digest: at each new assistant turn, and at the end.
+
+    Each is made from the one before, so that a known prefix need not be read again.
+    """
+    at, notes = notes_on(view.raw.get("messages"))
+    digests = {at: notes.digest}
+    messages, first = _bare(view, at), at
+    ends = [turn.first for turn in view.turns if turn.role == "assistant" and turn.first > at]
+    for end in (*ends, len(view.messages)):
+        some = messages[at - first : end - first]
+        digests[end], at = sha256(digests[at] + pack_any(some)).digest(), end
+    return digests
+
+
+def tools_digest(view: View) -> bytes:
+    first, notes = notes_on(view.raw.get("tools"))
+    digest = notes.digest
+    for tool in view.tools[first:]:
+        digest = sha256(digest + pack_any(_unmarked(tool))).digest()
+    return digest
 
 
 def _head(view: View) -> tuple[list[tuple[str, Any]], int]:
-    """All but the messages, and the size of an attribution block that was left out of that."""
+    """All but the tools and messages, and the size of an attribution block that was left out."""
     head = {name: value for name, value in view.raw.items() if name not in _NOT_IN_THE_PROMPT}
     attribution_bytes = 0
     if view.tools:
-        head["tools"] = list(map(_unmarked, view.tools))
+        del head["tools"]
     if (system := view.body.get("system")) and isinstance(system, list):
         if (text := str(system[0].get("text"))).startswith(ATTRIBUTION):
             attribution_bytes, system = len(text.encode()), system[1:]
@@ -79,11 +97,12 @@ def _head(view: View) -> tuple[list[tuple[str, Any]], int]:
     return sorted(head.items()), attribution_bytes
 
 
-def _messages(view: View) -> list[JSONObject]:
+def _bare(view: View, first: int) -> list[JSONObject]:
     """Without cache markers, which move. A text that had to be a block to carry one is a string."""
-    messages = list(view.messages)
-    for index in {int(path[1]) for path, _ in view.marked if path[:1] == ("messages",)}:
-        messages[index] = _unmarked(messages[index])
+    messages = list(view.messages[first:])
+    for index in {int(path[1]) - first for path, _ in view.marked if path[:1] == ("messages",)}:
+        if index >= 0:
+            messages[index] = _unmarked(messages[index])
     for index, message in enumerate(messages):
         content = message.get("content")
         only = content[0] if type(content) is list and len(content) == 1 else None

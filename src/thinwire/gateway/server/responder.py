@@ -56,7 +56,8 @@ class Responder:
         self.request_id = our_id
         """The id that the caller should quote: the upstream's, once one has answered."""
         self.extra_headers: RawHeaders = []
-        """Added to whichever response is sent."""
+        self.verdict_headers: RawHeaders = []
+        """Both are added to whichever response is sent."""
         self._watchdog = Watchdog()
 
     async def answer(self, status: int, headers: RawHeaders, body: bytes) -> None:
@@ -155,7 +156,7 @@ class Responder:
     async def _start(self, status: int, headers: RawHeaders) -> None:
         if self.withheld:
             headers = [pair for pair in headers if not pair[0].lower().startswith(self.withheld)]
-        self.status, headers = status, headers + self.extra_headers
+        self.status, headers = status, headers + self.verdict_headers + self.extra_headers
         await self._send({"type": "http.response.start", "status": status, "headers": headers})
 
     def _count_unsent(self) -> int:
