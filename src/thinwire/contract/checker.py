@@ -3,7 +3,6 @@
 import json
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
-from itertools import islice
 from typing import Any, NamedTuple
 
 import msgspec
@@ -166,12 +165,15 @@ def judge(view: View, policy: Policy, limit: int | None = MAX_FINDINGS_PER_RULE)
     """The faults of a request, in the order of the rules."""
     verdicts = []
     for entry in _rules_for(frozenset(view.features), policy):
-        for fault in islice(entry.check(view), limit):
+        left = limit
+        for fault in entry.check(view):
             rule = entry.rule
             is_sure = (
                 fault.sure and rule.severity == "error" and (view.is_claude or rule.any_server)
             )
             verdicts.append(Verdict(rule.code, is_sure or rule.code in policy.promote, fault))
+            if left and not (left := left - 1):
+                break
     return verdicts
 
 

@@ -111,6 +111,8 @@ class View:
         """If not, another server will answer, and only the rules for `any_server` are errors."""
         self.messages: Sequence[JSONObject] = body.get("messages", ())
         self.tools: Sequence[JSONObject] = body.get("tools", ())
+        self.special_tools: list[JSONObject] = []
+        """Those with more than a name, a description and a schema."""
         self.turns: list[Turn] = []
         self.system_messages: list[int] = []
         self.empty_messages: list[int] = []
@@ -210,6 +212,7 @@ class View:
             self.features.add("system-message")
 
     def _index_tool(self, path: Path, tool: JSONObject) -> None:
+        self.special_tools.append(tool)
         if tool.get("cache_control"):
             self.marked.append((path, tool))
         self.features.update([f"tool.{name}" for name in _TOOL_OPTIONS if name in tool])

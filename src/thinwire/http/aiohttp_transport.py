@@ -1,7 +1,6 @@
 """The async transport, which the async client and the gateway use."""
 
 import asyncio
-import io
 import socket
 import weakref
 from collections.abc import AsyncGenerator
@@ -9,6 +8,7 @@ from functools import lru_cache
 from typing import Any, Final
 
 import aiohttp
+from aiohttp.abc import AbstractStreamWriter
 from aiohttp.http import HttpProcessingError
 from yarl import URL
 
@@ -20,7 +20,10 @@ from thinwire.http.watchdog import Watchdog
 from thinwire.protocol.headers import ResponseInfo
 
 _FAILURES: Final = (aiohttp.ClientError, HttpProcessingError, OSError)
-_LARGE_BODY_BYTES: Final = 1024 * 1024
+_LARGE_BODY_BYTES: Final = 128 * 1024
+_FIRST_PIECE_BYTES: Final = 1024
+_PIECE_BYTES: Final = 1024 * 1024
+_ANY_TYPE: Final = "application/octet-stream"
 
 _Keeper = AsyncGenerator[aiohttp.ClientSession, None]
 
@@ -152,6 +155,26 @@ def _connect_timeout(seconds: float | None) -> aiohttp.ClientTimeout:
     return aiohttp.ClientTimeout(total=None, connect=seconds)
 
 
-def _payload(body: bytes | None) -> bytes | io.BytesIO | None:
-    """aiohttp writes bytes in one go, and a file piece by piece, which lets other tasks run."""
-    return io.BytesIO(body) if body and len(body) > _LARGE_BODY_BYTES else body or None
+class _Pieces(aiohttp.Payload):
+    """aiohttp would copy all of a body to join it to its head, and write it with no pause."""
+
+    _autoclose = True
+
+    def __init__(self, body: bytes) -> None:
+        super().__init__(body, content_type=_ANY_TYPE)
+        self._size = len(body)
+
+    def decode(self, encoding: str = "utf-8", errors: str = "strict") -> str:
+        return str(self._value, encoding, errors)
+
+    async def write(self, writer: AbstractStreamWriter) -> None:
+        body = memoryview(self._value)
+        await writer.write(body[:_FIRST_PIECE_BYTES])
+        for at in range(_FIRST_PIECE_BYTES, len(body), _PIECE_BYTES):
+            if at > _FIRST_PIECE_BYTES:
+                await asyncio.sleep(0)
+            await writer.write(body[at : at + _PIECE_BYTES])
+
+
+def _payload(body: bytes | None) -> bytes | _Pieces | None:
+    return _Pieces(body) if body and len(body) > _LARGE_BODY_BYTES else body or None

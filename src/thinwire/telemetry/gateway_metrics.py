@@ -4,6 +4,7 @@ import asyncio
 import os
 import time
 from collections.abc import Callable, Iterable, Mapping
+from functools import cache
 from pathlib import Path
 from typing import Final
 
@@ -31,7 +32,8 @@ class GatewayMetrics(Metrics):
         self._rehearsed = counter(
             "thinwire_rehearsed_requests", "Requests rehearsed.", "key model successor result"
         )
-        self._team_usd = counter("thinwire_team_cost_usd", "Dollars spent by a team.", "team")
+        team_usd = counter("thinwire_team_cost_usd", "Dollars spent by a team.", "team")
+        self._team_usd = cache(team_usd.labels)
         self._failures = counter("thinwire_upstream_failures", "Failed attempts.", "upstream")
         self._moves = counter("thinwire_model_changes", "Changes in who answers an id.", "model")
         self.audit_dropped = counter("thinwire_audit_dropped", "Audit lines not written.", "")
@@ -54,7 +56,7 @@ class GatewayMetrics(Metrics):
     def charged(self, key: str, team: str | None, model: str, ending: Ending, cost: Cost) -> None:
         self.finished(self.key_label(key), model, ending, cost)
         if team:
-            self._team_usd.labels(team).inc(cost.usd)
+            self._team_usd(team).inc(cost.usd)
 
     def found(self, key: str, findings: Iterable[Finding]) -> None:
         for code in {finding.code for finding in findings}:

@@ -62,7 +62,7 @@ def test_so_it_is_with_recorded_requests_that_go_on(recordings):
         request = exchange["request"]
         if len(request.get("messages", ())) > 2 and len(repr(request)) < 100_000:
             for more in range(1, 4):
-                messages = request["messages"] + [assistant("Yes. " * 500), user("Go on")] * more
+                messages = request["messages"] + [assistant("Yes. " * 2000), user("Go on")] * more
                 body = json.dumps(request | {"messages": messages}).encode()
                 abridged.update(assert_the_same(checked, body, terms_of(**terms), vetting))
     assert abridged["messages"] > 250

@@ -96,10 +96,7 @@ class Abridgement(msgspec.Struct, frozen=True):
     cuts: dict[Member, Cut] = {}
     """In the order of the body."""
     token: str = ""
-
-    @property
-    def is_whole(self) -> bool:
-        return not any(cut.filler for cut in self.cuts.values())
+    is_whole: bool = True
 
     def parse(self) -> tuple[JSONObject, int]:
         """Like `parse_sized`. Raises `NeedsWhole`."""
@@ -165,7 +162,8 @@ def abridged(body: bytes, found: dict[Member, tuple[int, Stretch]], token: str) 
             parts += view[at:start], filler
             at = start + known.size_bytes
         cuts[member] = Cut(start, known, filler)
-    return Abridgement(b"".join((*parts, view[at:])) if parts else body, len(body), cuts, token)
+    content = b"".join((*parts, view[at:])) if parts else body
+    return Abridgement(content, len(body), cuts, token, is_whole=not parts)
 
 
 def _with_stand_ins(parsed: list[Any], known: Stretch) -> Abridged:
@@ -175,10 +173,9 @@ def _with_stand_ins(parsed: list[Any], known: Stretch) -> Abridged:
         items[index] = item
     items += parsed[len(known.kept) :]
     items.present += range(known.count, len(items))
-    items.sizes = {id(_LEFT_OUT): 0}
-    for index, size_bytes in known.sizes:
-        items[index] = stand_in = dict(items[index])
-        items.sizes[id(stand_in)] = size_bytes
+    for index, _ in () if known.outlines else known.sizes:
+        items[index] = dict(_LEFT_OUT)
+    items.sizes = {id(items[index]): size for index, size in known.sizes} | {id(_LEFT_OUT): 0}
     return items
 
 

@@ -24,15 +24,15 @@ from thinwire.contract.abridging.cutting import (
     known_of,
 )
 from thinwire.contract.description import SERVER_CALL_TYPES, SERVER_RESULT_TYPES
-from thinwire.contract.edits import ARRAY, Path, present_in
+from thinwire.contract.edits import Path, present_in
 from thinwire.contract.findings import Finding
 from thinwire.contract.rules.models import may_be_too_long
 from thinwire.contract.rules.pairing import is_from_code, pairing
 from thinwire.contract.rules.schemas import surveyed
+from thinwire.contract.rules.shared import PLAIN_BLOCKS, has_only_text
 from thinwire.contract.schemas.survey import Survey
 from thinwire.contract.view import View, pack, size_of
 
-_PLAIN_BLOCKS: Final = frozenset({"text", "thinking", "tool_use", "tool_result"})
 _PLAIN_SYSTEM_MESSAGE: Final = frozenset({"role", "content", "clear_at"})
 _READS_IT_ALL: Final = frozenset(
     {"thread", "resumption", "fallbacks", "tool:browser_toolset", "tool:computer_toolset"}
@@ -42,6 +42,9 @@ _READS_IT_ALL: Final = frozenset(
 _WORDED_FROM_IT_ALL: Final = frozenset({"orphan-tool-result", "duplicate-tool-name"})
 _MOVING_MARKERS: Final = 8
 """A cache marker in so many of the last exchanges is expected to be gone from the next request."""
+_DUE_MESSAGES: Final = 6
+_DUE_BYTES: Final = 8192
+"""Less than either is cheaper to check again than to remember."""
 _ORDINARY: Final = Survey()
 _PLACE: Final = re.compile(r"(messages|tools)\.(\d+)")
 
@@ -67,7 +70,7 @@ def is_exact(findings: Iterable[Finding]) -> bool:
 
 
 def settled_count(view: View) -> int:
-    """How many messages the next request of this conversation is likely to begin with."""
+    """How many messages to remember: the next request is likely to begin with them."""
     starts = [t.first for t in view.turns[-2 * _MOVING_MARKERS :] if t.role == "assistant"]
     marked = (int(path[1]) for path, _ in view.marked if path[:1] == ("messages",))
     known = known_of(view.raw.get("messages")).count
@@ -77,7 +80,9 @@ def settled_count(view: View) -> int:
     if not starts:
         return known
     first_marked = min((index for index in marked if index >= starts[0]), default=starts[-1])
-    return starts[bisect_right(starts, first_marked) - 1]
+    count = starts[bisect_right(starts, first_marked) - 1]
+    is_due = count - known >= _DUE_MESSAGES or size_of(view.messages[known:count]) >= _DUE_BYTES
+    return count if is_due else known
 
 
 def stretches_of(
@@ -164,14 +169,18 @@ def _size_of_all(items: list[Any]) -> int:
 def _notable(view: View, count: int) -> set[int]:
     """The messages that have to be read again, although they have no finding now."""
     blocks, paired = view.blocks, view.once(pairing)
-    placed = [each for kind, some in blocks.items() if kind not in _PLAIN_BLOCKS for each in some]
+    placed = [each for kind, some in blocks.items() if kind not in PLAIN_BLOCKS for each in some]
     placed += *view.marked, *view.blank_texts, *paired.repeats
     placed += [orphan for orphan, _ in paired.orphans]
     placed += [each for each in blocks.get("text", ()) if each[1].get("citations")]
     placed += [
         each for each in blocks.get("tool_use", ()) if "caller" in each[1] and is_from_code(each[1])
     ]
-    placed += [each for each in blocks.get("tool_result", ()) if not _is_plain_result(each[1])]
+    placed += [
+        each
+        for each in blocks.get("tool_result", ())
+        if "status" in each[1] or not has_only_text(each[1])
+    ]
     # The last signature is how a gateway knows a conversation.
     signed = [each for each in blocks.get("thinking", ()) if each[1].get("signature")]
     placed += [each for each in signed if int(each[0][1]) < count][-1:]
@@ -186,12 +195,6 @@ def _notable(view: View, count: int) -> set[int]:
     return _indexes(paths).union(
         view.empty_messages, view.system_messages[:1], system, _while_a_server_works(view)
     )
-
-
-def _is_plain_result(result: dict[str, Any]) -> bool:
-    content = result.get("content")
-    is_text = not isinstance(content, ARRAY) or all(b.get("type") == "text" for b in content)
-    return is_text and "status" not in result
 
 
 def _while_a_server_works(view: View) -> Iterator[int]:

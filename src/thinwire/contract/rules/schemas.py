@@ -46,7 +46,7 @@ def surveyed(view: View) -> list[Surveyed]:
             ("tools", n, "input_schema"), tool, survey(schema, strict=bool(tool.get("strict")))
         )
         for n, tool in enumerate(view.tools)
-        if tool.get("type") in (None, "custom") and (schema := tool.get("input_schema"))
+        if (schema := tool.get("input_schema")) and tool.get("type") in (None, "custom")
     ]
     for path in (("output_config", "format"), ("output_format",)):
         if (schema := view.option(*path, "schema")) is not None:

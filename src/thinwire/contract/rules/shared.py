@@ -19,6 +19,8 @@ REPORTED: Final = "Refusals quoted in public bug reports."
 OURS: Final = "None needed: this is thinwire's own rule, not the API's."
 
 THINKING_TYPES: Final = ("thinking", "redacted_thinking")
+PLAIN_BLOCKS: Final = frozenset({"text", "thinking", "tool_use", "tool_result"})
+"""All that most conversations are made of."""
 NOT_IN_NAME: Final = re.compile(r"[^a-zA-Z0-9_-]")
 """What neither a tool's name nor a call's id may have."""
 _MAX_NAME_CHARACTERS: Final = 128
@@ -38,6 +40,11 @@ def as_blocks(content: Any) -> list[Any]:
     if isinstance(content, str):
         return [text_block(content)] if content else []
     return list(content) if isinstance(content, ARRAY) else []
+
+
+def has_only_text(result: JSONObject) -> bool:
+    content = result.get("content")
+    return not isinstance(content, ARRAY) or all(each.get("type") == "text" for each in content)
 
 
 def prepend(view: View, index: int, blocks: list[Any]) -> Edit:

@@ -24,8 +24,9 @@ def is_forced(view: View) -> bool:
 
 
 def _names(view: View) -> list[tuple[int, str]]:
-    names = ((index, tool.get("name")) for index, tool in enumerate(view.tools))
-    return [(index, name) for index, name in names if isinstance(name, str)]
+    return [
+        (n, name) for n, tool in enumerate(view.tools) if isinstance(name := tool.get("name"), str)
+    ]
 
 
 @rule("error", on="tools", fix="unsafe", evidence=PROBED)

@@ -4,7 +4,6 @@ It is made for every request, so it is quicker and rougher than `cache/prompt.py
 since no hash decides that money was lost.
 """
 
-import sys
 from array import array
 from bisect import bisect_right
 from collections.abc import Iterable
@@ -20,6 +19,7 @@ from thinwire.contract.waste.rows import (
     NO_ROWS,
     Rows,
     Samples,
+    placed_after,
     split,
     with_head,
     with_messages,
@@ -110,20 +110,23 @@ def fingerprint_of(request: JSONObject, seed: int) -> Fingerprint | None:
     """`None` if it shows only a part of its conversation, or has too many parts."""
     if not isinstance(messages := request.get("messages"), list):
         return None
-    tools = with_tools(NO_ROWS, request.get("tools"), 0, seed)
-    return fingerprint_from(request, tools, with_messages(NO_ROWS, messages, seed), seed)
+    head = head_rows(request, with_tools(NO_ROWS, request.get("tools"), 0, seed), seed)
+    return fingerprint_from(
+        request, head, with_messages(placed_after(head, NO_ROWS), messages, seed)
+    )
 
 
-def fingerprint_from(
-    request: JSONObject, tools: Rows | None, messages: Rows | None, seed: int
-) -> Fingerprint | None:
+def head_rows(request: JSONObject, tools: Rows, seed: int) -> Rows:
+    return with_head(tools, list(after_tools(request, model_of(request))), seed)
+
+
+def fingerprint_from(request: JSONObject, head: Rows, messages: Rows) -> Fingerprint | None:
     thread = request.get("thread")
     is_partial = isinstance(thread, dict) and thread.get("type") != "create"
-    if is_partial or not (tools and messages and messages.replies):
+    if is_partial or not messages.replies:
         return None
-    head = with_head(tools, list(after_tools(request, model_of(request))), seed)
     first, kinds = len(head.kinds), head.kinds + messages.kinds
-    if len(kinds) > MOST_PARTS:
+    if max(len(kinds), len(messages.replies)) > MOST_PARTS:
         return None
     ttls = dict(head.ttls) | {first + part: ttl_s for part, ttl_s in messages.ttls}
     if ttl_s := ttl_of(request):
@@ -132,22 +135,14 @@ def fingerprint_from(
     return Fingerprint(
         paths=head.paths,
         digests=head.digests + messages.digests,
-        weights=b"".join((bytes(8), head.weights, _plus(messages.weights, "Q", head.weight))),
-        starts=_plus(messages.starts, "I", first) + array("I", [len(kinds)]).tobytes(),
+        weights=b"".join((bytes(8), head.weights, messages.weights)),
+        starts=messages.starts + array("I", [len(kinds)]).tobytes(),
         replies=messages.replies,
         markers=tuple(Marker(part, ttls[part], reach_of(kinds, part)) for part in marked),
         system=head.samples,
         opening=Samples(first + opening.part, opening.from_start, opening.from_end),
         is_trimmed=_is_trimmed(request),
     )
-
-
-def _plus(numbers: bytes, typecode: str, amount: int) -> bytes:
-    """Each number plus `amount`. They are added as one long integer, which needs no loop."""
-    one = array(typecode, [amount]).tobytes()
-    amounts = one * (len(numbers) // len(one))
-    total = int.from_bytes(numbers, sys.byteorder) + int.from_bytes(amounts, sys.byteorder)
-    return total.to_bytes(len(numbers), sys.byteorder)
 
 
 def _is_trimmed(request: JSONObject) -> bool:

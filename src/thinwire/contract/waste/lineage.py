@@ -10,6 +10,8 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import Final, NamedTuple
 
+from xxhash import xxh3_64_intdigest
+
 from thinwire.contract.cache.prompt import TTL_S
 from thinwire.contract.waste.fingerprint import Fingerprint
 from thinwire.contract.waste.rows import split
@@ -77,7 +79,7 @@ class Lineage:
         for first in (0, own.head):  # with the same head, and then with any
             for reply in replies:
                 end = own.start_of(reply)
-                if not (filed := self._filed.get(hash((who, own.between(first, end))))):
+                if not (filed := self._filed.get(_long_name(who, own, first, end))):
                     continue
                 is_sure = first == 0 or reply > 1  # many conversations open with one message
                 if is_sure or not _has_only_a_greeting_of(filed.kept.sighting.fingerprint, own):
@@ -160,13 +162,18 @@ def _replies_backward(own: Fingerprint) -> Iterator[int]:
 
 def _turn_names(now: Sighting) -> Iterator[int]:
     own, who = now.fingerprint, (now.key, now.agent)
-    yield hash((who, own.digests))
-    yield hash((who, own.between(own.head, own.parts)))
+    yield _long_name(who, own, 0, own.parts)
+    yield _long_name(who, own, own.head, own.parts)
     yield _tip_name(who, "ends", own, len(own.replies) - 1)
     if own.has_reply:
         yield _tip_name(who, "replies", own, own.replies.rfind(1))
     else:
         yield from _opening_names(who, own)
+
+
+def _long_name(who: Hashable, own: Fingerprint, first: int, end: int) -> int:
+    """Python's own hash is slow for a long conversation's."""
+    return hash((who, xxh3_64_intdigest(own.between(first, end))))
 
 
 def _tip_name(who: Hashable, how: str, own: Fingerprint, message: int) -> int:

@@ -39,7 +39,7 @@ class Samples(NamedTuple):
 
 
 class Rows(msgspec.Struct, frozen=True):
-    """Of a request's head or of its messages. Either counts its parts and its weight from zero."""
+    """Of a request's head, or of its messages."""
 
     digests: bytes = b""
     weights: bytes = b""
@@ -51,10 +51,12 @@ class Rows(msgspec.Struct, frozen=True):
     starts: bytes = b""
     replies: bytes = b""
     samples: Samples = Samples()
+    origin: tuple[int, int] = (0, 0)
+    """The parts and the weight that come before these, which `weights` and `starts` include."""
 
     @property
     def weight(self) -> int:
-        return memoryview(self.weights).cast("Q")[-1] if self.weights else 0
+        return memoryview(self.weights).cast("Q")[-1] if self.weights else self.origin[1]
 
 
 NO_ROWS: Final = Rows()
@@ -96,28 +98,39 @@ def with_head(rows: Rows, head: Sequence[tuple[str, str, Any]], seed: int) -> Ro
     )
 
 
-def with_messages(rows: Rows | None, messages: Sequence[Any], seed: int) -> Rows | None:
-    """`None` if there are too many parts."""
-    if rows is None or len(rows.replies) + len(messages) > MOST_PARTS:
-        return None
+def with_messages(rows: Rows, messages: Sequence[Any], seed: int) -> Rows:
+    """It stops just past `MOST_PARTS` messages or parts."""
     first, blocks, starts, replies = len(rows.kinds), list[Any](), array("I"), []
-    for message in messages:
+    for message in messages[: MOST_PARTS + 1 - len(rows.replies)]:
         role, content = map(message.get, ("role", "content")) if type(message) is dict else ("", "")
-        starts.append(first + len(blocks))
+        starts.append(rows.origin[0] + first + len(blocks))
         replies.append(role == "assistant")
         if content:
             blocks += content if type(content) is list else [content]
-    if first + len(blocks) > MOST_PARTS:
-        return None
+    del blocks[MOST_PARTS + 1 - first :]
     ttls: dict[int, int] = {}
     packed = [pack_any(_bare(block, part, ttls)) for part, block in enumerate(blocks, first)]
-    opening = () if rows.replies else enumerate(packed[: starts[1] if len(starts) > 1 else None])
+    opening = enumerate(packed[: starts[1] - starts[0] if len(starts) > 1 else None])
     return Rows(
         *_extended(rows, packed, map(_weight, blocks, packed), map(kind_of, blocks), ttls, seed),
         starts=rows.starts + starts.tobytes(),
         replies=rows.replies + bytes(replies),
         samples=rows.samples if rows.replies else _samples(opening, seed),
+        origin=rows.origin,
     )
+
+
+def placed_after(head: Rows, messages: Rows) -> Rows:
+    """Messages that were counted from the end of another head, counted from that of this one."""
+    if (origin := (len(head.kinds), head.weight)) == messages.origin:
+        return messages
+    parts, weight = (new - old for new, old in zip(origin, messages.origin, strict=True))
+    starts, weights = _plus(messages.starts, "I", parts), _plus(messages.weights, "Q", weight)
+    return msgspec.structs.replace(messages, starts=starts, weights=weights, origin=origin)
+
+
+def _plus(numbers: bytes, typecode: str, amount: int) -> bytes:
+    return array(typecode, map(amount.__add__, array(typecode, numbers))).tobytes()
 
 
 def _extended(

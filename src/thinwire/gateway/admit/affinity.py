@@ -7,9 +7,10 @@ import msgspec
 
 from thinwire.contract.abridging.cutting import known_of
 from thinwire.contract.view import View
-from thinwire.gateway.admit.extent import media_of
+from thinwire.gateway.admit.extent import is_ordinary, media_of
 
 _MOST_THINGS: Final = 16
+_NAMING_FIELDS: Final = frozenset({"thread", "resumption", "container", "fallback_credit_token"})
 
 
 class Affinity(msgspec.Struct, frozen=True):
@@ -36,6 +37,9 @@ def thing_name(id: object) -> str:
 
 def affinity_of(view: View) -> Affinity:
     request = view.body
+    follows_a_turn = len(view.turns) > 1 or bool(known_of(view.raw.get("messages")).count)
+    if _NAMING_FIELDS.isdisjoint(request) and view.once(is_ordinary):
+        return Affinity(follows_a_turn)
     continued = [view.option("thread", "previous_message_id")] * view.continues_thread
     continued += filter(None, [view.option("resumption", "token")])
     ids = [
@@ -48,7 +52,7 @@ def affinity_of(view: View) -> Affinity:
             ids.append(skill.get("skill_id"))
     ids += files_of(view)
     return Affinity(
-        len(view.turns) > 1 or bool(known_of(view.raw.get("messages")).count),
+        follows_a_turn,
         tuple(map(thing_name, [*continued, *filter(None, ids)][:_MOST_THINGS])),
         continues=bool(continued),
         keeps_a_thread=bool(request.get("thread")),

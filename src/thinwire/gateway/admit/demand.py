@@ -11,6 +11,7 @@ from thinwire.gateway.admit.extent import (
     Extent,
     blocks_in_server_results,
     extent_of,
+    is_ordinary,
     sizes_of,
     tools_brought_in,
 )
@@ -73,7 +74,7 @@ def demand_of(view: View, size_bytes: int, *, may_reuse_counts: bool) -> Demand:
         extent=extent,
         prefixes=prefixes_of(view) if is_worth_it and may_reuse_counts else (),
         server_tools=server_tools,
-        largest_tool_bytes=max(sizes_of(view, _tools(view)), default=0)
+        largest_tool_bytes=max(sizes_of(view, _tools(view, view.tools)), default=0)
         if "thread" in request
         else 0,
     )
@@ -95,24 +96,27 @@ def positive(value: object) -> int | None:
 
 def _longest_cache_s(view: View) -> int:
     markers = [holder["cache_control"] for _, holder in view.marked]
-    markers += [tool["caching"] for tool in view.tools if tool.get("caching")]
-    unindexed = (*view.once(blocks_in_server_results), *view.once(tools_brought_in))
-    markers += [each["cache_control"] for _, each in unindexed if each.get("cache_control")]
+    markers += [tool["caching"] for tool in view.special_tools if tool.get("caching")]
+    if not view.once(is_ordinary):
+        unindexed = (*view.once(blocks_in_server_results), *view.once(tools_brought_in))
+        markers += [each["cache_control"] for _, each in unindexed if each.get("cache_control")]
     if not markers:
         return 0
     is_usual = all(type(each) is dict and each.get("ttl", "5m") == "5m" for each in markers)
     return _USUAL_CACHE_S if is_usual else LONGEST_CACHE_S
 
 
-def _tools(view: View) -> Iterable[JSONObject]:
-    """Those that are declared and those that a message adds, each once."""
+def _tools(view: View, declared: Iterable[JSONObject]) -> Iterable[JSONObject]:
+    """With those that a message adds, each once."""
+    if view.once(is_ordinary):
+        return declared
     brought = (tool for _, tool in view.once(tools_brought_in))
-    return {id(tool): tool for tool in (*view.tools, *brought)}.values()
+    return {id(tool): tool for tool in (*declared, *brought)}.values()
 
 
 def _server_tools(view: View) -> Iterator[ServerTool]:
     request, brings_code_execution = view.body, False
-    for tool in _tools(view):
+    for tool in _tools(view, view.special_tools):
         kind = str(tool.get("type") or "custom")
         if kind != "custom" and not kind.startswith(CALLER_RUN_TOOLS):
             uses = positive(tool.get("max_uses"))

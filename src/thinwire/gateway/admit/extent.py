@@ -10,6 +10,7 @@ from typing import Any, Final
 import msgspec
 
 from thinwire.contract.edits import ARRAY, Path
+from thinwire.contract.rules.shared import PLAIN_BLOCKS, has_only_text
 from thinwire.contract.view import View
 from thinwire.protocol.api import JSONObject
 from thinwire.protocol.pdf import most_pages_in_base64
@@ -38,9 +39,9 @@ def extent_of(view: View, size_bytes: int, first: int | None = None) -> Extent:
 
     What a URL leads to can change, so it is included wherever it stands.
     """
-
-    if not view.tools and view.blocks.keys() <= {"text"}:
-        return Extent(size_bytes)
+    declared = view.special_tools if first is None else ()
+    if view.once(is_ordinary):
+        return Extent(size_bytes, tool_tokens=sum(map(_definition_tokens, declared)))
 
     def is_included(path: Path) -> bool:
         return first is None or (path[0] == "messages" and int(path[1]) >= first)
@@ -58,10 +59,17 @@ def extent_of(view: View, size_bytes: int, first: int | None = None) -> Extent:
             pages.append(most_pages_in_base64(data) if data else None)
     brought = [tool for path, tool in view.once(tools_brought_in) if is_included(path)]
     size_bytes += sum(sizes_of(view, brought))
-    tools = [*view.tools, *brought] if first is None else brought
+    tools = [*declared, *brought]
     return Extent(
         size_bytes, images, tuple(pages), sum(map(_definition_tokens, tools)), brought.count({})
     )
+
+
+def is_ordinary(view: View) -> bool:
+    """Whether its messages hold nothing but text, thinking, and calls with results in text."""
+    if any(placed for kind, placed in view.blocks.items() if kind not in PLAIN_BLOCKS):
+        return False
+    return all(has_only_text(result) for _, result in view.blocks.get("tool_result", ()))
 
 
 def media_of(view: View) -> list[tuple[Path, str, JSONObject]]:

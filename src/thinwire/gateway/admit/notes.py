@@ -11,7 +11,7 @@ from thinwire.contract.waste.rows import NO_ROWS, Rows
 class Notes(msgspec.Struct, frozen=True):
     digest: bytes = b""
     """For `prefixes.py`."""
-    rows: Rows | None = NO_ROWS
+    rows: Rows = NO_ROWS
     """For the fingerprint."""
     opening: bytes = b""
     """For `choice.py`."""

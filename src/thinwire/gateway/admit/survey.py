@@ -10,6 +10,7 @@ from thinwire.contract.view import View, pack_any
 from thinwire.gateway.admit.affinity import Affinity, affinity_of, files_of, thing_name
 from thinwire.gateway.admit.choice import ModelChoice, with_needs
 from thinwire.gateway.admit.demand import Demand, demand_in_batch, demand_of
+from thinwire.gateway.admit.extent import is_ordinary
 from thinwire.protocol.api import JSONObject
 
 # The user's own data, or the record of an earlier turn, where `model` is only a word.
@@ -62,11 +63,14 @@ class RequestSurvey:
         """`prefix` is empty for the request itself, and otherwise leads to an entry of a batch."""
         if "too-deep" in view.features:
             raise TooDeep
-        settings = list(settings_in(view.raw, _unusual_blocks(view)))
+        # Unless something has the wrong shape, a plain tool has no room for a setting.
+        request = view.raw if view.mismatches else view.raw | {"tools": view.special_tools}
+        settings = list(settings_in(request, _unusual_blocks(view)))
         others = other_models_in(view.raw, settings)
         self.other_models += others
-        files = (*files_of(view), *(each.get("file_id") for each in settings))
-        self.files.update(map(thing_name, filter(None, files)))
+        if settings or not view.once(is_ordinary):
+            files = (*files_of(view), *(each.get("file_id") for each in settings))
+            self.files.update(map(thing_name, filter(None, files)))
         affinity = affinity_of(view)
         if prefix:
             self.other_models.append(model := str(view.raw.get("model")))

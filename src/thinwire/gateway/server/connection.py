@@ -20,6 +20,7 @@ from thinwire.http.older_clients import TolerantProtocol
 from thinwire.protocol.errors import error_body
 
 MAX_HEAD_BYTES: Final = 128 * 1024
+_COPIED_BYTES: Final = 16 * 1024
 _FLUSH_S: Final = 5
 _SIOCOUTQNSD: Final = 0x894B
 """Asks Linux how many bytes of a socket it has not sent yet."""
@@ -99,6 +100,15 @@ class Connection(TolerantProtocol):
     def on_headers_complete(self) -> None:
         self._head_bytes = None
         super().on_headers_complete()
+
+    def on_body(self, body: bytes) -> None:
+        """uvicorn copies a part into a buffer and out again, but adding it to `b""` copies nothing."""
+        cycle: Any = self.cycle
+        if type(cycle.body) is bytes:
+            cycle.body = bytearray(cycle.body)
+        elif len(body) > _COPIED_BYTES and not cycle.body:
+            cycle.body = b""
+        super().on_body(body)
 
     def on_message_complete(self) -> None:
         self._stop_timer()

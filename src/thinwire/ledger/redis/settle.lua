@@ -1,46 +1,48 @@
 -- Frees a hold and books its spend. A repeat changes nothing.
--- ARGV[2], if there is one, is a lapsing hold as it is to be stored.
-local DAY_USAGE, HOUR_USAGE = KEYS[10], KEYS[11]
-local hold = args.hold
-local stored, due_s = redis.call('HGET', HOLDS, hold.id), redis.call('ZSCORE', LEASES, hold.id)
-if redis.call('ZSCORE', SETTLED, hold.id) then return end
-if args.is_lapse and not (due_s and tonumber(due_s) <= now) then return end
--- A gateway that never heard the answer to `reserve` does not know the time that it was given.
-local kept = stored and not args.is_lapse and cjson.decode(stored)
-if kept then hold.started_s = kept.started_s end
+-- `lapsing`, unless it is empty, is a lapsing hold as it is to be stored.
+local function settle(args, lapsing)
+  local DAY_USAGE, HOUR_USAGE = KEYS[args.keys + 1], KEYS[args.keys + 2]
+  local hold = args.hold
+  local stored, due_s = redis.call('HGET', HOLDS, hold.id), redis.call('ZSCORE', LEASES, hold.id)
+  if redis.call('ZSCORE', SETTLED, hold.id) then return end
+  if args.is_lapse and not (due_s and tonumber(due_s) <= now) then return end
+  -- A gateway that never heard the answer to `reserve` does not know the time that it was given.
+  local kept = stored and not args.is_lapse and cjson.decode(stored)
+  if kept then hold.started_s = kept.started_s end
 
-local payer = (hold.team == '' and '' or ',"team":' .. cjson.encode(hold.team))
-  .. (#hold.labels == 0 and '' or ',"labels":' .. cjson.encode(hold.labels))
+  local payer = (hold.team == '' and '' or ',"team":' .. cjson.encode(hold.team))
+    .. (#hold.labels == 0 and '' or ',"labels":' .. cjson.encode(hold.labels))
 
--- `sign` is -1 to take a booking back, and `frees` is 1 to free the hold.
-local function book(shares, spend, sign, frees)
-  local tokens = spend.input_tokens + spend.output_tokens
-    + spend.cache_creation_input_tokens + spend.cache_read_input_tokens
-  add_to_balances(hold, sign * tokens, sign * spend.nanousd, -frees)
-  for _, share in ipairs(shares) do
-    local row = ' {"key":' .. cjson.encode(hold.key) .. ',"model":' .. cjson.encode(share.model)
-      .. (share.upstream == '' and '' or ',"upstream":' .. cjson.encode(share.upstream)) .. payer .. '}'
-    for name, amount in pairs(share.spend) do
-      if amount ~= 0 then
-        local text = string.format('%.0f', sign * amount)
-        redis.call('HINCRBY', DAY_USAGE, name .. row, text)
-        redis.call('HINCRBY', HOUR_USAGE, name .. ' {"key":"*","model":"*"}', text)
+  -- `sign` is -1 to take a booking back, and `frees` is 1 to free the hold.
+  local function book(shares, spend, sign, frees)
+    local tokens = spend.input_tokens + spend.output_tokens
+      + spend.cache_creation_input_tokens + spend.cache_read_input_tokens
+    add_to_balances(hold, sign * tokens, sign * spend.nanousd, -frees)
+    for _, share in ipairs(shares) do
+      local row = ' {"key":' .. cjson.encode(hold.key) .. ',"model":' .. cjson.encode(share.model)
+        .. (share.upstream == '' and '' or ',"upstream":' .. cjson.encode(share.upstream)) .. payer .. '}'
+      for name, amount in pairs(share.spend) do
+        if amount ~= 0 then
+          local text = string.format('%.0f', sign * amount)
+          redis.call('HINCRBY', DAY_USAGE, name .. row, text)
+          redis.call('HINCRBY', HOUR_USAGE, name .. ' {"key":"*","model":"*"}', text)
+        end
       end
     end
   end
-end
 
-if redis.call('ZREM', LAPSED, hold.id) == 1 then
-  local lapse, output = args.lapse, kept and kept.lapsed_output
-  if output then lapse.output_tokens, lapse.nanousd = output.tokens, lapse.nanousd + output.nanousd end
-  book({{model = hold.model, upstream = '', spend = lapse}}, lapse, -1, 0)
+  if redis.call('ZREM', LAPSED, hold.id) == 1 then
+    local lapse, output = args.lapse, kept and kept.lapsed_output
+    if output then lapse.output_tokens, lapse.nanousd = output.tokens, lapse.nanousd + output.nanousd end
+    book({{model = hold.model, upstream = '', spend = lapse}}, lapse, -1, 0)
+  end
+  book(args.shares, args.spend, 1, redis.call('ZREM', LEASES, hold.id))
+  for _, rate in ipairs(stored and args.rates or {}) do
+    local level, per_minute = read_bucket(rate.scope, rate.counter)
+    if per_minute then write_bucket(rate.scope, rate.counter, level + rate.amount, per_minute) end
+  end
+  redis.call('ZADD', args.is_lapse and LAPSED or SETTLED, now + args.remember_s, hold.id)
+  if not args.is_lapse then redis.call('HDEL', HOLDS, hold.id) end
+  if lapsing ~= '' then redis.call('HSET', HOLDS, hold.id, lapsing) end
+  write_notes(args.notes, args.keys + 2)
 end
-book(args.shares, args.spend, 1, redis.call('ZREM', LEASES, hold.id))
-for _, rate in ipairs(stored and args.rates or {}) do
-  local level, per_minute = read_bucket(rate.scope, rate.counter)
-  if per_minute then write_bucket(rate.scope, rate.counter, level + rate.amount, per_minute) end
-end
-redis.call('ZADD', args.is_lapse and LAPSED or SETTLED, now + args.remember_s, hold.id)
-if not args.is_lapse then redis.call('HDEL', HOLDS, hold.id) end
-if ARGV[2] then redis.call('HSET', HOLDS, hold.id, ARGV[2]) end
-write_notes()

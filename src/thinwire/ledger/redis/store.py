@@ -5,7 +5,7 @@ import time
 from collections.abc import Awaitable, Mapping, Sequence
 from datetime import date
 from pathlib import Path
-from typing import Any, Final
+from typing import Any, Final, NamedTuple
 
 import msgspec
 
@@ -27,6 +27,7 @@ from thinwire.ledger.records import (
     StoredRecord,
     lapse_of,
 )
+from thinwire.ledger.redis.batching import Batcher
 from thinwire.ledger.redis.connection import RedisLink
 from thinwire.ledger.redis.usage import read_counts, read_rows
 
@@ -34,8 +35,6 @@ PREFIX: Final = f"{{thinwire}}:v{FORMAT_VERSION}:"
 _NOTE: Final = f"{PREFIX}note:"
 _SHELF: Final = f"{PREFIX}shelf:"
 _SCRIPTS: Final = (
-    "reserve",
-    "settle",
     "maintain",
     "balances",
     "raise",
@@ -70,6 +69,14 @@ def _lua(name: str) -> str:
     return Path(__file__).with_name(f"{name}.lua").read_text("utf-8")
 
 
+class _Step(NamedTuple):
+    """A hold or a settlement, as together.lua takes it."""
+
+    args: dict[str, Any]
+    stored: bytes
+    keys: Sequence[str] = ()
+
+
 class RedisLedger(Ledger):
     def __init__(self, url: str, lease_s: float, clock: Now | None) -> None:
         self._link = RedisLink(url)
@@ -80,9 +87,12 @@ class RedisLedger(Ledger):
         self._scripts = {
             name: self._redis.register_script(prelude + _lua(name)) for name in _SCRIPTS
         }
+        together = prelude + _lua("reserve") + _lua("settle") + _lua("together")
+        self._scripts["together"] = self._redis.register_script(together)
+        self._steps, self._recalls = Batcher(self._take_steps), Batcher(self._recall_all)
 
     async def settle(self, settlement: Settlement) -> None:
-        await self._settle(settlement, _KEYS)
+        await self._step(_settling(settlement))
 
     async def maintain(self, open_ids: Sequence[str] = (), confirmed: Sequence[str] = ()) -> int:
         """Holds in format 1 stay where their replica can settle them. If it dies, we lapse them."""
@@ -90,9 +100,8 @@ class RedisLedger(Ledger):
         lapsed = await super().maintain(open_ids, confirmed)
         dead = await self._dead_holds(_KEYS_OF_OLD_HOLDS, (), ())
         for stored, _ in dead:
-            await self._settle(
-                Settlement.lapse(format_1.decode_redis_hold(stored)), _KEYS_OF_OLD_HOLDS
-            )
+            step = _settling(Settlement.lapse(format_1.decode_redis_hold(stored)))
+            await self._take_steps([step], _KEYS_OF_OLD_HOLDS)
         return lapsed + len(dead)
 
     async def keep(self, hold: Hold, lease_s: float) -> None:
@@ -125,10 +134,15 @@ class RedisLedger(Ledger):
         return bool(await self._link.ask(self._redis.set, _NOTE + note.name, note.value, **options))
 
     async def recall(self, names: Sequence[str]) -> dict[str, str]:
-        found = await self._link.ask(self._redis.mget, [_NOTE + n for n in names]) if names else []
-        return {
-            n: value.decode() for n, value in zip(names, found, strict=True) if value is not None
+        return await self._recalls.ask(names) if names else {}
+
+    async def _recall_all(self, lists: list[Sequence[str]]) -> list[dict[str, str]]:
+        names = [name for each in lists for name in each]
+        values = await self._link.ask(self._redis.mget, [_NOTE + name for name in names])
+        found = {
+            n: value.decode() for n, value in zip(names, values, strict=True) if value is not None
         }
+        return [{name: found[name] for name in each if name in found} for each in lists]
 
     async def entries(self, shelf: str, name: str | None = None) -> dict[str, str]:
         if name is None:
@@ -208,6 +222,8 @@ class RedisLedger(Ledger):
         return [stored.rpartition(b"\n")[2] for stored in found if stored]
 
     async def close(self) -> None:
+        await self._steps.close()
+        await self._recalls.close()
         await self._link.close()
 
     async def _reserve(self, hold: Hold, claims: list[Claim]) -> tuple[float, Readings | None]:
@@ -222,26 +238,20 @@ class RedisLedger(Ledger):
 
     def _take(self, hold: Hold, **args: Any) -> Awaitable[Any]:
         untimed = _encode(msgspec.structs.replace(hold, started_s=0))  # a default is left out
-        return self._run("reserve", _KEYS, untimed, **args)
+        return self._step(_Step(args, untimed))
 
-    def _settle(self, settlement: Settlement, keys: list[bytes]) -> Awaitable[None]:
-        periods = periods_of(settlement.hold.started_s)
-        usage = f"{PREFIX}usage:{periods.day}", f"{PREFIX}usage:{periods.hour}"
-        return self._run(
-            "settle",
-            [*keys, *usage, *_note_keys(settlement.notes)],
-            *([_encode(settlement.hold)] if settlement.hold.lapsed_output else []),
-            hold=msgspec.structs.asdict(settlement.hold),
-            shares=[
-                share._asdict() | {"spend": share.spend._asdict()} for share in settlement.shares
-            ],
-            spend=settlement.spend._asdict(),
-            rates=settlement.rates,
-            is_lapse=settlement.is_lapse,
-            lapse=lapse_of(settlement.hold)._asdict(),
-            remember_s=REMEMBER_S,
-            notes=_note_values(settlement.notes),
-        )
+    def _step(self, step: _Step) -> Awaitable[Any]:
+        if self._clock:
+            step.args["now_s"] = self._clock()
+        return self._steps.ask(step)
+
+    def _take_steps(self, steps: list[_Step], books: list[bytes] = _KEYS) -> Awaitable[Any]:
+        keys: list[bytes | str] = [*books]
+        for step in steps:
+            step.args["keys"] = len(keys)
+            keys += step.keys
+        stored, args = [step.stored for step in steps], [step.args for step in steps]
+        return self._run("together", keys, *stored, steps=args)
 
     def _dead_holds(
         self, keys: list[bytes], open_ids: Sequence[str], confirmed: Sequence[str]
@@ -262,6 +272,25 @@ class RedisLedger(Ledger):
         if self._clock:
             args["now_s"] = self._clock()
         return self._link.ask(self._scripts[script], keys, [_encode(args), *more])
+
+
+def _settling(settlement: Settlement) -> _Step:
+    hold, periods = settlement.hold, periods_of(settlement.hold.started_s)
+    args = {
+        "hold": msgspec.structs.asdict(hold),
+        "shares": [
+            share._asdict() | {"spend": share.spend._asdict()} for share in settlement.shares
+        ],
+        "spend": settlement.spend._asdict(),
+        "rates": settlement.rates,
+        "is_lapse": settlement.is_lapse,
+        "lapse": lapse_of(hold)._asdict(),
+        "remember_s": REMEMBER_S,
+        "notes": _note_values(settlement.notes),
+    }
+    usage = f"{PREFIX}usage:{periods.day}", f"{PREFIX}usage:{periods.hour}"
+    keys = *usage, *_note_keys(settlement.notes)
+    return _Step(args, _encode(hold) if hold.lapsed_output else b"", keys)
 
 
 def _by_key(failed: bool, key: str) -> str:
