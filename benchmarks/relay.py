@@ -1,4 +1,4 @@
-"""relay.py PORT UPSTREAM: the gateway's HTTP libraries, as their docs use them, and nothing else."""
+"""relay.py PORT UPSTREAM: the gateway's HTTP libraries, plainly used, and nothing else."""
 
 import sys
 

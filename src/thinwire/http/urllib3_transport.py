@@ -7,10 +7,12 @@ trickle could outlast any deadline. Here the socket is given what is left before
 import http.client
 import io
 import os
+import re
 import socket
 import threading
 from contextlib import suppress
 from contextvars import ContextVar
+from types import FunctionType
 from typing import Any, Final
 
 import urllib3
@@ -26,6 +28,8 @@ from thinwire.protocol.headers import ResponseInfo
 
 _MAX_IDLE_CONNECTIONS: Final = 1000
 _READ_BYTES: Final = 64 * 1024
+_USUAL_HEAD: Final = re.compile(rb"(?:[\w-]++: [!-~][ -~]*+\r\n){1,90}+\r\n")
+_NO_RETRY: Final = urllib3.Retry(False, redirect=False)
 _FAILURES: Final = (HTTPError, http.client.HTTPException, OSError)
 
 # urllib3 has no way to hand a value of ours to the connection that it picks.
@@ -48,7 +52,29 @@ class _TimedReader(io.RawIOBase):
         super().close()
 
 
+def _parse_headers(fp: io.BufferedReader, **limits: Any) -> http.client.HTTPMessage:
+    """`http.client` has the `email` package parse them, which is a sixth of a small call.
+
+    So that is left to it only for a head that is unusual, or has not all arrived.
+    """
+    if not (head := _USUAL_HEAD.match(fp.peek())):
+        message: http.client.HTTPMessage = http.client.parse_headers(fp, **limits)
+        return message
+    message = http.client.HTTPMessage()
+    for line in fp.read(head.end()).decode("ascii").split("\r\n")[:-2]:
+        message.set_raw(*line.split(": ", 1))
+    return message
+
+
 class _TimedResponse(http.client.HTTPResponse):
+    # The library's own method, but that it finds our function under that name.
+    begin = FunctionType(
+        http.client.HTTPResponse.begin.__code__,
+        vars(http.client) | {"parse_headers": _parse_headers},
+        argdefs=http.client.HTTPResponse.begin.__defaults__,
+    )
+    begin.__kwdefaults__ = http.client.HTTPResponse.begin.__kwdefaults__
+
     def __init__(self, sock: socket.socket, *args: Any, **kwargs: Any) -> None:
         super().__init__(sock, *args, **kwargs)
         self.fp = io.BufferedReader(_TimedReader(sock, self.fp.detach()), _READ_BYTES)
@@ -111,7 +137,7 @@ class Urllib3Transport:
                 target,
                 request.body,
                 headers,
-                retries=False,
+                retries=_NO_RETRY,
                 redirect=False,
                 assert_same_host=False,
                 timeout=deadlines.wait_s(connecting=True),

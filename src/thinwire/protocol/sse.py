@@ -7,6 +7,7 @@ inside a character can matter. Each byte is looked at a fixed number of times.
 """
 
 from collections.abc import Mapping
+from itertools import repeat
 from typing import Any, Final
 
 import msgspec
@@ -15,6 +16,7 @@ from thinwire.protocol.errors import APIResponseValidationError
 
 # A fetched PDF arrives inside one event, so this has to be generous.
 MAX_EVENT_BYTES: Final = 64 * 1024 * 1024
+_MANY_FRAMES_BYTES: Final = 2048
 
 PING: Final = b'event: ping\ndata: {"type": "ping"}\n\n'
 
@@ -78,6 +80,8 @@ def _split(whole: bytes) -> list[bytes]:
 
 def parse_frames(whole: bytes) -> list[Frame]:
     """The events in a run of whole frames. Comments and frames with no data are skipped."""
+    if len(whole) > _MANY_FRAMES_BYTES and (frames := _parse_usual(whole)):
+        return frames
     frames = []
     for block in _split(whole):
         lines = block.split(b"\n")
@@ -86,6 +90,18 @@ def parse_frames(whole: bytes) -> list[Frame]:
         elif block and (frame := _parse_fields(lines)):
             frames.append(frame)
     return frames
+
+
+def _parse_usual(whole: bytes) -> list[Frame]:
+    """All at once, with no loop in Python. Empty unless every frame is as the API writes it."""
+    lines = whole.split(b"\n")
+    if b"\r" in whole or len(lines) % 3 != 1 or lines[-1] or any(lines[2::3]):
+        return []
+    names = list(map(bytes.removeprefix, lines[:-1:3], repeat(b"event: ")))
+    data = list(map(bytes.removeprefix, lines[1::3], repeat(b"data: ")))
+    removed = len(whole) - sum(map(len, names)) - sum(map(len, data))
+    is_usual = removed == len(names) * len(b"event: \ndata: \n\n")
+    return list(zip(names, data, strict=True)) if is_usual else []
 
 
 def _parse_fields(lines: list[bytes]) -> Frame | None:

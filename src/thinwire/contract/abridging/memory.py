@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import Final, NamedTuple
 
@@ -30,6 +30,9 @@ WORTH_IT_BYTES: Final = range(4096, 10_000_000)
 """A larger body is mostly media, which is parsed every time."""
 _MESSAGES: Final = re.compile(rb'"messages"\s*+:\s*+\[\s*+')
 _TOOLS: Final = re.compile(rb'"tools"\s*+:\s*+\[\s*+')
+_FALSE_LEADS: Final = 8
+_PATIENCE: Final = 64
+_SELDOM: Final = 8
 _ITEM_BYTES: Final = 160
 """What Python takes for an item of a `Stretch`'s `kept` or `sizes`."""
 
@@ -40,12 +43,14 @@ class Recalled(NamedTuple):
     text: Abridgement
     owner: str = ""
     seed: int = 0
-    entries: Mapping[Member, Entry[Stretch] | None] = {}
+    entries: Mapping[Member, Entry[Stretch]] = {}
 
 
 class CheckedPrefixes:
     def __init__(self, most_bytes: int = MOST_BYTES) -> None:
         self.index = PrefixIndex[Stretch](most_bytes)
+        self._misses: dict[str, int] = {}
+        """How many of an owner's requests in a row had no known message."""
         # With these a caller can neither forge the token nor make two prefixes hash alike.
         self._token, self._secret = os.urandom(16).hex(), int.from_bytes(os.urandom(8))
 
@@ -58,21 +63,29 @@ class CheckedPrefixes:
         case = owner, terms.version, tuple(terms.betas or ()), terms.endpoint, platform, vetting
         seed, view = self._secret ^ hash(case) % 2**64, memoryview(body)
         known = self.index.find(owner, view[messages.end() :], seed)
-        starts: dict[Member, int] = {"messages": messages.end()}
-        entries: dict[Member, Entry[Stretch] | None] = {"messages": known}
-        after = messages.end() + (known.size_bytes if known else 0)
-        if tools := _TOOLS.search(body, 0, messages.start()) or _TOOLS.search(body, after):
-            starts["tools"] = tools.end()
-            entries["tools"] = self.index.find(owner, view[tools.end() :], seed ^ 1)
-        found = {m: (starts[m], entry.value if entry else NOTHING) for m, entry in entries.items()}
-        return Recalled(abridged(body, found, self._token), owner, seed, entries)
+        found: dict[Member, tuple[int, Entry[Stretch] | None]] = {}
+        if self._is_hopeful(owner, known):
+            found["messages"] = messages.end(), known
+        if start := _tools_in(
+            body, messages.start(), messages.end() + (known.size_bytes if known else 0)
+        ):
+            found["tools"] = start, self.index.find(owner, view[start:], seed ^ 1)
+        cuts = {m: (at, entry.value if entry else NOTHING) for m, (at, entry) in found.items()}
+        entries = {member: entry for member, (_, entry) in found.items() if entry}
+        return Recalled(abridged(body, cuts, self._token), owner, seed, entries)
+
+    def _is_hopeful(self, owner: str, known: object) -> bool:
+        """Remembering has a cost, so an owner whose histories never come again is seldom tried."""
+        misses = self._misses.pop(owner, 0) + 1
+        if not known:
+            self._misses[owner] = misses
+        return bool(known) or misses <= _PATIENCE or misses % _SELDOM == 0
 
     def begin_again(self, recalled: Recalled, body: bytes) -> Recalled:
-        """For after `NeedsWhole`. What did not help is forgotten, or it would be tried each time."""
-        for entry in filter(None, recalled.entries.values()):
+        """For after `NeedsWhole`. What did not help is forgotten, lest it be tried again."""
+        for entry in recalled.entries.values():
             self.index.forget(recalled.owner, entry)
-        found = {member: (cut.start, NOTHING) for member, cut in recalled.text.cuts.items()}
-        return recalled._replace(text=abridged(body, found, self._token))
+        return _whole(recalled, body, recalled.text.cuts)
 
     def learn(self, recalled: Recalled, body: bytes, stretches: Mapping[Member, Stretch]) -> None:
         for member, stretch in stretches.items():
@@ -85,7 +98,7 @@ class CheckedPrefixes:
                 stretch,
                 len(msgspec.msgpack.encode(rest))
                 + _ITEM_BYTES * (len(stretch.kept) + len(stretch.sizes)),
-                recalled.entries[member],
+                recalled.entries.get(member),
             )
 
     def check(
@@ -94,10 +107,12 @@ class CheckedPrefixes:
         """The findings of `request`, which is `body` as sound JSON."""
         recalled = self.recall("", body, terms, vetting)
         try:
-            if not recalled.text.is_whole:
+            if "messages" in recalled.entries or len(recalled.text.content) < len(body) // 2:
                 with suppress(NeedsWhole):
                     return self._check(recalled.text.parse()[0], recalled, body, terms, vetting)
                 recalled = self.begin_again(recalled, body)
+            elif not recalled.text.is_whole:  # parsing the rest would cost more than it saves
+                recalled = _whole(recalled, body, recalled.text.cuts.keys() - {"tools"})
             return self._check(request, recalled, body, terms, vetting)
         except Unreadable as unreadable:
             return [unreadable.verdict.finding()]
@@ -109,6 +124,22 @@ class CheckedPrefixes:
         findings = findings_within(recalled.text, view, vetting)
         self.learn(recalled, body, stretches_of(view, recalled.text, findings))
         return findings
+
+
+def _tools_in(body: bytes, messages_start: int, known_end: int) -> int:
+    """Where the first one seems to begin, or zero. It looks at the messages last."""
+    if found := _TOOLS.search(body, 0, messages_start):
+        return found.end()
+    at = len(body)
+    for _ in range(_FALSE_LEADS):
+        if (at := body.rfind(b'"tools"', known_end, at)) < 0 or (found := _TOOLS.match(body, at)):
+            break
+    return found.end() if found else 0
+
+
+def _whole(recalled: Recalled, body: bytes, to_learn: Iterable[Member]) -> Recalled:
+    cuts = {member: (recalled.text.cuts[member].start, NOTHING) for member in to_learn}
+    return recalled._replace(text=abridged(body, cuts, ""))
 
 
 def view_within(text: Abridgement, request: JSONObject, terms: Terms, sound_bytes: int) -> View:

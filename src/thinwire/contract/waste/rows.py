@@ -1,4 +1,4 @@
-"""The hashes and sizes of a run of parts. A later request's are those of an earlier one, and more."""
+"""The hashes and sizes of a run of parts. A later request's are an earlier one's, and more."""
 
 from array import array
 from collections.abc import Iterable, Sequence

@@ -65,7 +65,7 @@ class Inspection(msgspec.Struct, frozen=True):
     stretches: dict[Member, Stretch] = {}
     """What has become known of its tools and messages, for the `Inspector` to keep."""
     finish: Callable[[], "Inspection"] | None = None
-    """Set if nothing that is left to do could refuse the request. It gives this with the findings."""
+    """Set if what is left to do can't refuse the request. It gives this with the findings."""
 
     def headers(self) -> RawHeaders:
         """What tells the caller which rules its request broke, and which were repaired."""

@@ -1,4 +1,4 @@
-"""Runs `inspect_body` on what is new in a body: here if that is quick, and otherwise in another process."""
+"""Runs `inspect_body` on what is new in a body: here if that is quick, else in another process."""
 
 import asyncio
 import secrets
@@ -6,11 +6,12 @@ from collections import Counter, defaultdict
 from collections.abc import Callable
 from functools import partial
 from typing import Final
+from weakref import WeakSet
 
 from msgspec.structs import replace
 
 from thinwire.contract.abridging.cutting import Abridgement, NeedsWhole
-from thinwire.contract.abridging.memory import CheckedPrefixes, Recalled
+from thinwire.contract.abridging.memory import WORTH_IT_BYTES, CheckedPrefixes, Recalled
 from thinwire.contract.findings import Endpoint
 from thinwire.contract.vetting import Vetting
 from thinwire.contract.view import Terms
@@ -34,6 +35,8 @@ _INLINE_BYTES: Final = 1024 * 1024
 """Parsing can't be interrupted, so a larger body is not even tried here."""
 _INLINE_CPU_S: Final = 0.02
 _HELPERS: Final = 4
+_MOST_UNFINISHED: Final = 4
+"""Each keeps a parsed request in memory. A worker with more is too busy to gain by waiting."""
 _FIRST_REQUEST: Final = b"""{"model": "m", "max_tokens": 1,
     "system": [{"type": "text", "text": "t"}],
     "tools": [{"name": "t", "input_schema": {"type": "object", "properties": {}}}], "new": 1,
@@ -57,6 +60,7 @@ class Inspector:
         self._helpers, self._seed = Helpers(_HELPERS), secrets.randbits(64)
         """The seed keys the hashes of prompts. It never leaves this worker and its helpers."""
         self._checked = CheckedPrefixes()
+        self._unfinished = WeakSet[Callable[[], Inspection]]()
         self._slots = defaultdict[str, asyncio.Lock](asyncio.Lock)
         """A key has one job at a time, so that it leaves helpers for the others."""
         self._turns = defaultdict[str, asyncio.Lock](asyncio.Lock)
@@ -89,10 +93,9 @@ class Inspector:
             return NOT_INSPECTED, body
         terms = terms_of_arrival(arrival, route.endpoint) if route.endpoint else None
         recalled = self._checked.recall(key.name, body, terms, key.vetting)
-        job, is_early = (
-            (terms, key.vetting, chooser, self._seed),
-            may_stop_early and bool(recalled.text.cuts),
-        )
+        job = terms, key.vetting, chooser, self._seed
+        is_early = may_stop_early and len(body) in WORTH_IT_BYTES
+        is_early = is_early and len(self._unfinished) < _MOST_UNFINISHED
         try:
             inspection, changed = await self._run(key.name, recalled.text, job, is_early)
         except NeedsWhole:
@@ -100,6 +103,7 @@ class Inspector:
             inspection, changed = await self._run(key.name, recalled.text, job, is_early)
         if inspection.finish:
             finish = partial(self._finish, inspection.finish, recalled, body)
+            self._unfinished.add(finish)
             inspection = replace(inspection, finish=finish)
         elif inspection.stretches:
             self._checked.learn(recalled, body, inspection.stretches)

@@ -102,7 +102,7 @@ class Connection(TolerantProtocol):
         super().on_headers_complete()
 
     def on_body(self, body: bytes) -> None:
-        """uvicorn copies a part into a buffer and out again, but adding it to `b""` copies nothing."""
+        """uvicorn copies a part into a buffer and out again, but not one that is added to `b""`."""
         cycle: Any = self.cycle
         if type(cycle.body) is bytes:
             cycle.body = bytearray(cycle.body)
