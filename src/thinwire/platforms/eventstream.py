@@ -21,9 +21,12 @@ from thinwire.protocol.sse import encode_event
 CONTENT_TYPE: Final = "application/vnd.amazon.eventstream"
 MAX_FRAME_BYTES: Final = 32 * 1024 * 1024
 """AWS allows a payload of 24 MiB."""
-_PRELUDE: Final = struct.Struct(">III")
 _CHECKSUM: Final = struct.Struct(">I")
-_FRAMING_BYTES: Final = _PRELUDE.size + _CHECKSUM.size
+_read_prelude, _read_checksum = struct.Struct(">III").unpack_from, _CHECKSUM.unpack_from
+_PRELUDE_BYTES, _CHECKSUM_BYTES = 12, 4
+_FRAMING_BYTES: Final = _PRELUDE_BYTES + _CHECKSUM_BYTES
+_LF, _CR = b"\n\r"
+"""As numbers, which are quicker to look for."""
 _STRING: Final = 7
 _BYTES_OF_TYPE: Final = {0: 0, 1: 0, 2: 1, 3: 2, 4: 4, 5: 8, 8: 8, 9: 16}
 """The other two types, bytes and strings, begin with their length."""
@@ -54,49 +57,66 @@ _decode_name: Final = msgspec.json.Decoder(_Named).decode
 class EventStreamDecoder:
     """Takes chunks of any size. What came before a fault is given out, and nothing after it."""
 
-    __slots__ = ("_pending", "fault")
+    __slots__ = ("_headers_of_a_chunk", "_pending", "fault")
 
     def __init__(self) -> None:
         self._pending = bytearray()
+        self._headers_of_a_chunk: bytes | None = None
         self.fault: str | None = None
 
     def feed(self, chunk: bytes) -> bytes:
         """Whole events. An empty chunk is the end of the body."""
+        if self.fault:
+            return b""
         pending, events, at = self._pending, [], 0
-        pending += chunk
+        data: bytes | bytearray = chunk  # which is most often one whole frame, and is not copied
+        if pending:
+            pending += chunk
+            data = pending
         try:
-            while not self.fault and len(pending) - at >= _PRELUDE.size:
-                size, header_bytes, checksum = _PRELUDE.unpack_from(pending, at)
-                if checksum != crc32(pending[at : at + 8]):
+            while (left := len(data) - at) >= _PRELUDE_BYTES:
+                size, header_bytes, checksum = _read_prelude(data, at)
+                if checksum != crc32(data[at : at + 8]):
                     raise ValueError("has a bad checksum")
                 if not header_bytes + _FRAMING_BYTES <= size <= MAX_FRAME_BYTES:
                     raise ValueError("has an impossible length")
-                if len(pending) - at < size:
+                if left < size:
                     break
-                frame = bytes(pending[at : at + size - _CHECKSUM.size])
-                if _CHECKSUM.unpack_from(pending, at + len(frame))[0] != crc32(frame):
+                headers_at, end = at + _PRELUDE_BYTES, at + size - _CHECKSUM_BYTES
+                if _read_checksum(data, end)[0] != crc32(data[at:end]):
                     raise ValueError("has a bad checksum")
-                payload_at, at = _PRELUDE.size + header_bytes, at + size
-                events.append(_event(frame[_PRELUDE.size : payload_at], frame[payload_at:]))
-            if not chunk and len(pending) > at:
+                payload_at, at = headers_at + header_bytes, at + size
+                headers, payload = data[headers_at:payload_at], data[payload_at:end]
+                if headers == self._headers_of_a_chunk:
+                    events.append(_event_in(payload))
+                else:
+                    events.append(self._event(bytes(headers), bytes(payload)))
+            if left and not chunk:
                 raise ValueError("was cut")
         except ValueError as error:
-            self.fault = self.fault or f"a frame of its event stream {error}"
-        del pending[: len(pending) if self.fault else at]
+            self.fault, at = f"a frame of its event stream {error}", len(data)
+        if pending:
+            del pending[:at]
+        elif at < len(chunk):
+            pending += chunk[at:]
         return b"".join(events)
 
+    def _event(self, header_bytes: bytes, payload: bytes) -> bytes:
+        if len(header_bytes) > _MOST_HEADER_BYTES:
+            raise ValueError("has an impossible length")
+        headers = _string_headers(header_bytes)
+        if headers.get(":message-type", "event") != "event":
+            kind = headers.get(":exception-type") or headers.get(":error-code") or "error"
+            status = STATUS_OF_EXCEPTION.get(kind[0].lower() + kind[1:], 500)
+            message = headers.get(":error-message") or message_in(payload) or kind
+            return encode_event(cloud_error(status, message))
+        if headers.get(":event-type") != "chunk":
+            return b""
+        self._headers_of_a_chunk = header_bytes
+        return _event_in(payload)
 
-def _event(header_bytes: bytes, payload: bytes) -> bytes:
-    if len(header_bytes) > _MOST_HEADER_BYTES:
-        raise ValueError("has an impossible length")
-    headers = _string_headers(header_bytes)
-    if headers.get(":message-type", "event") != "event":
-        kind = headers.get(":exception-type") or headers.get(":error-code") or "error"
-        status = STATUS_OF_EXCEPTION.get(kind[0].lower() + kind[1:], 500)
-        message = headers.get(":error-message") or message_in(payload) or kind
-        return encode_event(cloud_error(status, message))
-    if headers.get(":event-type") != "chunk":
-        return b""
+
+def _event_in(payload: bytes | bytearray) -> bytes:
     try:
         data = _decode_chunk(payload).content
         found = _TYPE.match(data)
@@ -105,7 +125,7 @@ def _event(header_bytes: bytes, payload: bytes) -> bytes:
         raise ValueError("holds no event") from None
     if not name:
         return b""  # such as a guardrail's trace
-    if b"\n" in data or b"\r" in data or not found:
+    if _LF in data or _CR in data or not found:
         name, data = b"".join(name.splitlines()), b"\ndata: ".join(data.splitlines())
     return b"event: %b\ndata: %b\n\n" % (name, data)
 

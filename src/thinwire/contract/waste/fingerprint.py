@@ -99,6 +99,8 @@ class Fingerprint(msgspec.Struct, frozen=True):
 
     def shared_with(self, other: "Fingerprint") -> int:
         """How many parts both begin with."""
+        if self.digests.startswith(other.digests) or other.digests.startswith(self.digests):
+            return min(self.parts, other.parts)
         return bisect_right(
             range(1, min(self.parts, other.parts) + 1),
             False,
