@@ -4,10 +4,13 @@ import asyncio
 import json
 
 import pytest
+from msgspec.structs import replace
 from prometheus_client import CollectorRegistry
 
 from tests.support import wire
 from tests.support.gateway import sha256
+from thinwire.contract.vetting import Vetting
+from thinwire.gateway.admit.inquiry import Inquiry
 from thinwire.gateway.admit.inspector import Inspector
 from thinwire.gateway.admit.permissions import admit, permitted_route
 from thinwire.gateway.billing.bookkeeper import Bookkeeper
@@ -266,3 +269,21 @@ async def test_an_audit_line_is_made_from_the_outcome_alone(watcher):
     )
     expected = {"key": "bot", "address": "10.0.0.7", "model": wire.MODEL, "status": 429}
     assert (expected | {"refusal": "rate", "attempts": 0}).items() <= line_of(outcome).items()
+
+
+@pytest.mark.parametrize(
+    ("mode", "schema", "is_known_at_once"),
+    [("observe", {}, False), ("reject", {}, True), ("observe", {"anyOf": [{}] * 20_001}, True)],
+)
+async def test_only_findings_that_can_refuse_are_waited_for(
+    watcher, mode, schema, is_known_at_once
+):
+    key = replace(verify(await identified(arrival(), watcher)), vetting=Vetting(mode, None, False))
+    tools = [{"name": "a b", "input_schema": {"type": "object", **schema}}]
+    body, inquiry = json.dumps(wire.request("Hi. " * 2000, tools=tools)).encode(), Inquiry()
+    assert await inquiry.begin(Inspector(), arrival(), body, key, None) is body
+    assert (inquiry.found.model, bool(inquiry.found.findings)) == (wire.MODEL, is_known_at_once)
+    inquiry.go_on_once_sent()
+    await asyncio.sleep(0)  # the turn on which the request is written
+    assert bool(inquiry.found.findings) == is_known_at_once
+    assert (await inquiry.finished()).findings[0].code == "invalid-tool-name"

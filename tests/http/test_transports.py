@@ -73,3 +73,21 @@ async def test_a_request_can_name_another_origin(kind, upstream, second_upstream
         (await transport.send(Request("GET", "/a", [], None, origin), Deadlines(Timeout()))).close()
     await transport.close()
     assert (len(upstream.requests), len(second_upstream.requests)) == (1, 1)
+
+
+@pytest.mark.parametrize("size", [128 * 1024, 3 * 1024 * 1024])
+def test_a_large_body_arrives_whole(client, upstream, size):
+    upstream.script(json_reply(wire.message()))
+    words = os.urandom(size // 2).hex()
+    client.messages.create(**wire.request(words))
+    assert upstream.requests[0].json == wire.request(words)
+    assert upstream.requests[0].headers["content-type"] == "application/json"
+
+
+@pytest.mark.parametrize("odd", [{}, {"x-empty": ""}, {"x-name": "café"}, {"x-wide": " a"}])
+def test_headers_are_read_alike_beside_an_unusual_one(client, upstream, odd):
+    usual = {"Request-Id": "req_1", "x-time": "12:30: noon"}
+    upstream.script(json_reply(wire.message(), headers=usual | odd))
+    headers = client.messages.create(**wire.request()).response.headers
+    assert (headers["request-id"], headers["x-time"]) == ("req_1", "12:30: noon")
+    assert odd.keys() <= headers.keys()

@@ -409,3 +409,24 @@ async def test_changes_to_a_shelf_at_once_are_all_kept_and_a_copy_follows(ledger
     assert (await reader.refresh(), reader.seen, reader.unreadable) == (True, {"é": 255}, ["later"])
     await writer.change("é", lambda _: None)
     assert (await reader.refresh(), reader.seen, await reader.get("é")) == (True, {}, None)
+
+
+async def test_calls_that_are_made_together_each_get_their_own_answer(ledger):
+    """More than one round trip takes, of which only five fit, and with a settlement among them."""
+    first = await ledger.reserve(hold("first"), CAPS)
+    notes = [LedgerNote("one", "1", 60), LedgerNote("two", "2", 60)]
+    settling = ledger.settle(settlement_of(first, CAPS, "m", Spend(1), notes=notes))
+    holds = (ledger.reserve(hold(f"h{n}"), CAPS) for n in range(100))
+    _, *answers = await asyncio.gather(settling, *holds)
+    assert [each.id for each in answers if isinstance(each, Hold)] == ["h0", "h1", "h2", "h3", "h4"]
+    assert await balance(ledger) == Balance(0, 0, 1000, 5000)
+    recalled = await asyncio.gather(*map(ledger.recall, (["one"], ["none"], ["two", "one"])))
+    assert recalled == [{"one": "1"}, {}, {"one": "1", "two": "2"}]
+
+
+async def test_a_call_that_is_cancelled_costs_those_beside_it_nothing(ledger):
+    calls = [asyncio.create_task(ledger.reserve(hold(f"h{n}"), CAPS)) for n in range(3)]
+    await asyncio.sleep(0)
+    calls[1].cancel()
+    assert [(await calls[n]).id for n in (0, 2)] == ["h0", "h2"]
+    assert await balance(ledger) == Balance(0, 0, 400, 2000)

@@ -1,4 +1,4 @@
-"""What the Redis ledger raises when its URL is wrong or the other end misbehaves."""
+"""The Redis ledger's round trips, and what it raises when its URL or the other end is wrong."""
 
 import asyncio
 import socket
@@ -8,7 +8,9 @@ import pytest
 import uvloop
 
 from tests.support.commands import free_port
+from tests.support.redis import RedisServer
 from thinwire.ledger import LedgerError, LedgerUnavailable, open_ledger
+from thinwire.ledger.records import TOTAL, Hold, Settlement, Spend
 
 
 async def agree_and_reset(reader, writer):
@@ -47,3 +49,18 @@ async def test_sentinels_that_are_down_give_away_no_password():
 def test_a_mistyped_option_is_refused_and_not_taken_for_an_outage(url):
     with pytest.raises(LedgerError, match="must be a URL such as"):
         open_ledger(f"{url}?pasword=hush")
+
+
+@pytest.mark.anyio
+async def test_requests_that_arrive_together_share_round_trips_and_all_hear_of_an_outage(tmp_path):
+    holds = [Hold(f"h{n}", (TOTAL,), "k", "m", 1, 1, 1, 1) for n in range(40)]
+    with RedisServer(tmp_path) as server:
+        ledger = open_ledger(server.url)
+        await ledger.reserve(holds[0], ())
+        server.client.config_resetstat()
+        granted = await asyncio.gather(*(ledger.reserve(hold, ()) for hold in holds))
+        await asyncio.gather(*(ledger.settle(Settlement(h, "m", Spend(1))) for h in granted))
+        assert server.client.info("commandstats")["cmdstat_evalsha"]["calls"] == 2
+    failures = await asyncio.gather(*(ledger.reserve(h, ()) for h in holds), return_exceptions=True)
+    assert set(map(type, failures)) == {LedgerUnavailable}
+    await ledger.close()

@@ -170,3 +170,15 @@ def test_whole_calls_at_one_index_are_each_kept_once(second, kept):
         wire.start(), wire.open_tool(), whole, wire.open_tool(id=second), whole, wire.close()
     )
     assert [(call.input, call.incomplete) for call in message.content] == [({"a": 1}, False)] * kept
+
+
+@pytest.mark.parametrize(
+    "odd",
+    [
+        *(b"", b"event:x\ndata: 1\n\n", b"data: 1\nevent: x\n\n", b": a\n: b\n\n"),
+        *(b"event: x\ndata: 1\r\n\n", b"data: 1\ndata: 2\n\n", b"event: x\ndata: 1\n: c\n\n\n\n"),
+    ],
+)
+def test_many_frames_at_once_are_read_as_each_is_alone(odd):
+    frames = [*map(wire.text, TRICKY * 10), odd, wire.text("")]
+    assert parse_frames(b"".join(frames)) == [f for each in frames for f in parse_frames(each)]

@@ -1,8 +1,10 @@
 """Each limit, tried on a gateway whose memory is capped."""
 
 import json
+import os
 import resource
 import time
+from itertools import pairwise
 
 import pytest
 
@@ -134,3 +136,12 @@ def test_an_event_past_the_limit_ends_the_stream(capped, upstream):
     upstream.script(stream_reply(wire.start(), b"data: " + b"x" * 20_000, HANG))
     capped.configure(upstream.url, limits={"event_bytes": 10_000})
     assert b"over 10,000 bytes" in capped.open_stream().read()
+
+
+def test_a_chunked_body_of_large_and_tiny_parts_arrives_whole(gateway, upstream):
+    upstream.script(json_reply(wire.message()))
+    body = json.dumps(wire.request(os.urandom(150_000).hex())).encode()
+    cuts = [0, 70_000, *range(70_001, 70_500), 90_000, 200_000, len(body)]
+    parts = [body[start:end] for start, end in pairwise(cuts)]
+    assert gateway.configure(upstream.url).send(parts, chunked=True).status == 200
+    assert upstream.requests[0].body == body

@@ -30,9 +30,11 @@ WORTH_IT_BYTES: Final = range(4096, 10_000_000)
 """A larger body is mostly media, which is parsed every time."""
 _MESSAGES: Final = re.compile(rb'"messages"\s*+:\s*+\[\s*+')
 _TOOLS: Final = re.compile(rb'"tools"\s*+:\s*+\[\s*+')
+_LONGEST_HEAD_BYTES: Final = 1024 * 1024
 _FALSE_LEADS: Final = 8
 _PATIENCE: Final = 64
 _SELDOM: Final = 8
+_MOST_OWNERS: Final = 10_000
 _ITEM_BYTES: Final = 160
 """What Python takes for an item of a `Stretch`'s `kept` or `sizes`."""
 
@@ -57,7 +59,9 @@ class CheckedPrefixes:
     def recall(self, owner: str, body: bytes, terms: Terms | None, vetting: Vetting) -> Recalled:
         """What was checked for another owner, or under other terms or rules, is not known."""
         is_worth_it = terms and terms.endpoint != "batch" and len(body) in WORTH_IT_BYTES
-        if not (terms and is_worth_it and (messages := _MESSAGES.search(body))):
+        if not (
+            terms and is_worth_it and (messages := _MESSAGES.search(body, 0, _LONGEST_HEAD_BYTES))
+        ):
             return Recalled(Abridgement(body, len(body)))
         platform = terms.hosting and terms.hosting.name
         case = owner, terms.version, tuple(terms.betas or ()), terms.endpoint, platform, vetting
@@ -66,9 +70,8 @@ class CheckedPrefixes:
         found: dict[Member, tuple[int, Entry[Stretch] | None]] = {}
         if self._is_hopeful(owner, known):
             found["messages"] = messages.end(), known
-        if start := _tools_in(
-            body, messages.start(), messages.end() + (known.size_bytes if known else 0)
-        ):
+        known_end = messages.end() + (known.size_bytes if known else 0)
+        if start := _tools_in(body, messages.start(), known_end):
             found["tools"] = start, self.index.find(owner, view[start:], seed ^ 1)
         cuts = {m: (at, entry.value if entry else NOTHING) for m, (at, entry) in found.items()}
         entries = {member: entry for member, (_, entry) in found.items() if entry}
@@ -77,6 +80,8 @@ class CheckedPrefixes:
     def _is_hopeful(self, owner: str, known: object) -> bool:
         """Remembering has a cost, so an owner whose histories never come again is seldom tried."""
         misses = self._misses.pop(owner, 0) + 1
+        if len(self._misses) >= _MOST_OWNERS:
+            self._misses.clear()
         if not known:
             self._misses[owner] = misses
         return bool(known) or misses <= _PATIENCE or misses % _SELDOM == 0

@@ -55,12 +55,8 @@ def require_enough(view: View) -> None:
         raise NeedsWhole
     if (known := known_of(view.raw.get("messages"))).count:
         goes_on = any(turn.first == known.count and turn.role == "assistant" for turn in view.turns)
-        mentioned = _hashes(set(view.once(_mentions)))
-        if (
-            not goes_on
-            or known.model != view.model_id
-            or max(map(known.call_ids.find, mentioned), default=-1) >= 0
-        ):
+        refers_back = any(id in known.call_ids for id in _hashes(set(view.once(_mentions))))
+        if refers_back or not goes_on or known.model != view.model_id:
             raise NeedsWhole
 
 
@@ -124,12 +120,8 @@ def _of_tools(view: View, places: Places, faulty: set[int]) -> Stretch:
     kept, sizes = [], list(places.known.sizes)
     for index in present_in(view.raw["tools"]):
         tool = view.tools[index]
-        if (
-            index in faulty
-            or index not in ordinary
-            or tool.get("strict")
-            or "input_examples" in tool
-        ):
+        needs_schema = tool.get("strict") or "input_examples" in tool
+        if needs_schema or index in faulty or index not in ordinary:
             kept.append(index)
             outlines[index] = None
         else:
@@ -169,27 +161,21 @@ def _size_of_all(items: list[Any]) -> int:
 def _notable(view: View, count: int) -> set[int]:
     """The messages that have to be read again, although they have no finding now."""
     blocks, paired = view.blocks, view.once(pairing)
+    calls, results = blocks.get("tool_use", []), blocks.get("tool_result", [])
     placed = [each for kind, some in blocks.items() if kind not in PLAIN_BLOCKS for each in some]
     placed += *view.marked, *view.blank_texts, *paired.repeats
     placed += [orphan for orphan, _ in paired.orphans]
     placed += [each for each in blocks.get("text", ()) if each[1].get("citations")]
-    placed += [
-        each for each in blocks.get("tool_use", ()) if "caller" in each[1] and is_from_code(each[1])
-    ]
-    placed += [
-        each
-        for each in blocks.get("tool_result", ())
-        if "status" in each[1] or not has_only_text(each[1])
-    ]
+    placed += [each for each in calls if "caller" in each[1] and is_from_code(each[1])]
+    placed += [each for each in results if "status" in each[1] or not has_only_text(each[1])]
     # The last signature is how a gateway knows a conversation.
     signed = [each for each in blocks.get("thinking", ()) if each[1].get("signature")]
     placed += [each for each in signed if int(each[0][1]) < count][-1:]
     paths = [*(path for path, _ in placed), *paired.late.values()]
-    paths += [path for _, calls in paired.unanswered for path in calls.values()]
+    paths += [path for _, waiting in paired.unanswered for path in waiting.values()]
     mentions = view.once(_mentions)
     if others := {id for id, times in Counter(mentions).items() if times != 2}:
-        mentioning = (*blocks.get("tool_use", ()), *blocks.get("tool_result", ()))
-        paths += [path for (path, _), id in zip(mentioning, mentions, strict=True) if id in others]
+        paths += [at for (at, _), id in zip(calls + results, mentions, strict=True) if id in others]
     # Rules ask whether there is any system message, so the first one stays.
     system = [n for n in view.system_messages if view.messages[n].keys() - _PLAIN_SYSTEM_MESSAGE]
     return _indexes(paths).union(

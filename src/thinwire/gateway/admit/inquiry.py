@@ -11,7 +11,6 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from thinwire.contract.abridging.cutting import NeedsWhole
 from thinwire.gateway.admit.inspection import NOT_INSPECTED, Inspection
 from thinwire.gateway.admit.inspector import Inspector
 from thinwire.gateway.config.naming import Naming
@@ -61,6 +60,7 @@ class Inquiry:
         """If that is quick. A request that has failed waits for no more than this."""
         if finish := self._finish:
             self._finish = None
-            with suppress(NeedsWhole, OutOfTime):
+            # A bug shows again in `finished`. The event loop would log its text, which may quote.
+            with suppress(OutOfTime, Exception):
                 self.found, self._again = finish(), None
         return self.found

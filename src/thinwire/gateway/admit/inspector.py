@@ -82,8 +82,8 @@ class Inspector:
     ) -> tuple[Inspection, bytes]:
         """Also gives the body to send, which is `body` itself unless it had to be changed.
 
-        If it stops early, the inspection has a `finish`, which may raise `OutOfTime` or
-        `NeedsWhole`. The body must then be inspected again.
+        If it stops early, the inspection has a `finish`, which raises `OutOfTime` if it can't be
+        done here. The body must then be inspected again.
         """
         chooser = _chooser(arrival, key, naming) if naming else None
         if arrival.route and arrival.route.name == "model":
@@ -102,7 +102,7 @@ class Inspector:
             recalled = self._checked.begin_again(recalled, body)
             inspection, changed = await self._run(key.name, recalled.text, job, is_early)
         if inspection.finish:
-            finish = partial(self._finish, inspection.finish, recalled, body)
+            finish = partial(self._finish, inspection.finish, recalled, body, job)
             self._unfinished.add(finish)
             inspection = replace(inspection, finish=finish)
         elif inspection.stretches:
@@ -119,13 +119,15 @@ class Inspector:
         return not any(f.severity == "error" or f.code == "prompt-too-long" for f in found.findings)
 
     def _finish(
-        self, finish: Callable[[], Inspection], recalled: Recalled, body: bytes
+        self, finish: Callable[[], Inspection], recalled: Recalled, body: bytes, job: _Job
     ) -> Inspection:
         try:
             inspection = run_briefly(_INLINE_CPU_S, finish)
         except NeedsWhole:
-            self._checked.begin_again(recalled, body)
-            raise
+            recalled = self._checked.begin_again(recalled, body)
+            if len(body) > _INLINE_BYTES:
+                raise OutOfTime from None
+            inspection, _ = run_briefly(_INLINE_CPU_S, inspect_body, recalled.text, *job)
         self._checked.learn(recalled, body, inspection.stretches)
         return inspection
 

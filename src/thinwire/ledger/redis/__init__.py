@@ -2,13 +2,14 @@
 
 store.py       the `Ledger`, which calls the scripts
 usage.py       reads spend and counts, which can be large
+batching.py    lets calls that are made together share a round trip
 connection.py  the way to the server, and what is done when it fails
 common.lua     the keys, the clock and the calendar
 format_1.lua   keeps in step with what an older release stored, or is still storing
 books.lua      reads and writes balances, rates and notes
-reserve.lua, settle.lua, maintain.lua, balances.lua, raise.lua, remember.lua, count.lua, swap.lua,
-post.lua, records.lua
-               the scripts. Each runs with the three files above put before it
+together.lua   a script for several holds (reserve.lua) and settlements (settle.lua) at once
+maintain.lua, balances.lua, raise.lua, remember.lua, count.lua, swap.lua, post.lua, records.lua
+               the other scripts. All run with common.lua, format_1.lua and books.lua before them
 
 The keys, after the prefix `{thinwire}:v2:`, are:
 
