@@ -57,7 +57,7 @@ def test_a_request_that_the_budget_refuses_still_has_its_findings(talk, gateway)
     messages = talk({"usd_per_day": 0.5})
     messages[-1]["content"].append(text(""))
     response = gateway.send(spelt(messages, max_tokens=64_000))
-    assert (response.status, response.headers["x-thinwire-findings"]) == (402, "empty-text")
+    assert (response.status, response.headers["x-thinwire-findings"]) == (429, "empty-text")
     assert gateway.line_of(response)["findings"] == ["empty-text"]
 
 
