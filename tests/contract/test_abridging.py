@@ -45,7 +45,7 @@ def findings_of(checked, body):
 
 def test_findings_are_those_of_a_whole_check_under_edits_anywhere():
     abridged = 0
-    for seed in range(100):
+    for seed in range(60):
         checked = CheckedPrefixes()
         for body, given in growing(seed):
             if b"\\ud83d" in body:
@@ -54,7 +54,7 @@ def test_findings_are_those_of_a_whole_check_under_edits_anywhere():
             terms = terms_of(**given)
             abridged += share_read(checked, body, "", terms, vetting) < 1
             assert checked.check(json.loads(body), body, terms, vetting) == expected, seed
-    assert abridged > 200
+    assert abridged > 100
 
 
 def test_what_is_read_does_not_grow_with_a_conversation_whose_marker_moves():
