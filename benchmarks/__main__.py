@@ -4,7 +4,7 @@ import resource
 import socket
 import sys
 
-from benchmarks import clients, console, gateways, latency, profile, report, scale, signing
+from benchmarks import clients, console, gateways, latency, profile, report, scale, signing, sizing
 from benchmarks.harness import ports, serving
 
 if [name for _, name in socket.if_nameindex() if name.startswith(("eth", "en", "wl"))]:
@@ -23,7 +23,8 @@ with serving(port, sys.executable, "-m", "benchmarks.upstream", port) as upstrea
         "strain": scale.strain(upstream.url),
         "growth": scale.growth(upstream.url),
         "console": console.pages(upstream.url),
-        "profile": profile.gateway_profile(upstream.url),
+        "sizing": sizing.deployment(upstream.url),
+        "profile": profile.profiles(upstream.url),
     }
     chosen = [name for name in sys.argv[1:] if name != "--write"]
     if not set(chosen) <= set(sections) or (chosen and "--write" in sys.argv):

@@ -35,6 +35,7 @@ def subject(name: str, *arguments: str) -> Iterator:
             print(seconds, workload, file=process.stdin, flush=True)
             return [float(field) for field in process.stdout.readline().split()]
 
+        run.pid = process.pid
         try:
             yield run
         finally:

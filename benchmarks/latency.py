@@ -20,6 +20,8 @@ MIX_S = 4
 TURNS = 11, 87
 """These make 40 and 200 KB."""
 KINDS = [WORKLOADS[name] for name in ("small", "short stream")]
+_LEFT_OUT = "first sight", "LiteLLM"
+"""It treats every request alike, and takes longest."""
 
 Planned = tuple[Workload, dict, bytes]
 
@@ -52,16 +54,20 @@ async def _send_all(url: str, plan: list[Planned]) -> list[tuple[bool, Timing]]:
         return await asyncio.gather(*(one(session, number) for number in range(len(plan))))
 
 
+def send_conversations(through: Proxy, seconds: float) -> None:
+    uvloop.run(_send_all(through.server.url, _conversations(through, int(RATE * seconds), 0)))
+
+
 def _percentiles_ms(samples: list[tuple[bool, Timing]]) -> list[float]:
     totals = statistics.quantiles([timing.total_s for _, timing in samples], n=100)
     firsts = statistics.quantiles([t.first_token_s for streamed, t in samples if streamed], n=100)
     return [seconds * 1000 for seconds in (totals[49], totals[98], firsts[49], firsts[98])]
 
 
-def added(upstream: Server, subjects: tuple[str, ...] = SUBJECTS) -> Iterator[str]:
+def added(upstream: Server) -> Iterator[str]:
     samples = defaultdict(list)
     with ExitStack() as stack:
-        running = {name: stack.enter_context(proxy(name, upstream.url)) for name in subjects}
+        running = {name: stack.enter_context(proxy(name, upstream.url)) for name in SUBJECTS}
         everyone = {"direct": Proxy(upstream, [headers_for("bench")]), **running}
         cases = [(m, name) for m in MIXES for name in everyone if (m, name) != _LEFT_OUT]
         for seed, seconds in enumerate([0.5, *[MIX_S] * ROUNDS]):
@@ -84,7 +90,3 @@ def added(upstream: Server, subjects: tuple[str, ...] = SUBJECTS) -> Iterator[st
     headings = ("p50", "p99", "First token, p50", "First token, p99", "p50 / nginx's (at most)")
     yield table(["Added ms", *headings], rows)
     yield table(["", *memory_mb], [["Resident MB afterwards", *map(number, memory_mb.values())]])
-
-
-_LEFT_OUT = "first sight", "LiteLLM"
-"""It treats every request alike, and takes longest."""

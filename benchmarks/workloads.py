@@ -45,6 +45,7 @@ WORKLOADS = {
     "conversation x 10": Workload(1007, turns=1000, most_turns=1500, at_once=20),
     "burst x 10": Workload(1008, deltas=2000),
     "held": Workload(1009, deltas=24, pace_s=0.5, at_once=2000),
+    "developer": Workload(1012, turns=100, most_turns=150, deltas=200, pace_s=0.05, at_once=250),
     "short stream": Workload(1010, deltas=20),
 }
 

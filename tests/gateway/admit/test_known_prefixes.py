@@ -11,13 +11,11 @@ from tests.contract.test_abridging import TOOLS, history
 from tests.contract.test_recordings import judged
 from tests.support.conversations import (
     MARK,
-    MARK_1H,
     assistant,
     call,
     chat,
     closed,
     result,
-    system,
     text,
     tool,
     user,
@@ -127,7 +125,6 @@ LATER = [
         {"tools": [tool(), WAIT]},
         {"more": [assistant("Well?"), user(result())]},
     ),
-    (None, [system("Be brief")], {"model": "claude-opus-5-6"}, {"more": ONE_MARKED, **MARK_1H}),
 ]
 
 
@@ -137,7 +134,7 @@ def test_so_it_is_when_a_new_part_puts_an_old_one_in_the_wrong(code, start, fiel
     last = first | {name: value for name, value in change.items() if name != "more"}
     last["messages"] = first["messages"] + change.get("more", talk(1))
     assert code not in assert_the_same_throughout([first])
-    assert code in [*assert_the_same_throughout([first, last]), None]
+    assert code in assert_the_same_throughout([first, last])
 
 
 def test_so_it_is_with_the_size_that_a_cache_marker_follows():
