@@ -9,7 +9,7 @@ from typing import NamedTuple
 import aiohttp
 import uvloop
 
-from benchmarks.harness import ROUND_S, Server
+from benchmarks.harness import ROUND_S
 from benchmarks.proxies import Proxy
 from benchmarks.workloads import WORD, WORKLOADS, Workload, bodies_of
 
@@ -83,9 +83,8 @@ def keep_busy(proxy: Proxy, name: str, seconds: float = ROUND_S) -> int:
     return count
 
 
-def cpu_us(proxy: Proxy, name: str, seconds: float = ROUND_S, of: Server | None = None) -> float:
-    """The CPU for each request while the proxy is kept busy: its own, or another server's."""
-    server = of or proxy.server
-    before_s = server.cpu_s()
+def cpu_us(proxy: Proxy, name: str, seconds: float = ROUND_S) -> float:
+    """The proxy's CPU for each request, while it is kept busy."""
+    before_s = proxy.server.cpu_s()
     count = keep_busy(proxy, name, seconds)
-    return (server.cpu_s() - before_s) / count * 1e6
+    return (proxy.server.cpu_s() - before_s) / count * 1e6

@@ -281,9 +281,20 @@ async def test_only_findings_that_can_refuse_are_waited_for(
     key = replace(verify(await identified(arrival(), watcher)), vetting=Vetting(mode, None, False))
     tools = [{"name": "a b", "input_schema": {"type": "object", **schema}}]
     body, inquiry = json.dumps(wire.request("Hi. " * 2000, tools=tools)).encode(), Inquiry()
-    assert await inquiry.begin(Inspector(), arrival(), body, key, None) is body
+    assert inquiry.take(await Inspector().begin(arrival(), body, key, None)) is body
     assert (inquiry.found.model, bool(inquiry.found.findings)) == (wire.MODEL, is_known_at_once)
-    inquiry.go_on_once_sent()
+    inquiry.go_on()
     await asyncio.sleep(0)  # the turn on which the request is written
     assert bool(inquiry.found.findings) == is_known_at_once
     assert (await inquiry.finished()).findings[0].code == "invalid-tool-name"
+
+
+async def test_a_check_that_fails_after_sending_is_logged_without_its_text(caplog):
+    async def finish():
+        raise ValueError(wire.request("the prompt"))
+
+    inquiry = Inquiry()
+    inquiry.take((inquiry.found, b"", finish))
+    assert (await inquiry.finished()).is_unchecked
+    assert "could not be checked" in caplog.text
+    assert "'role'" not in caplog.text

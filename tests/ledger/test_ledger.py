@@ -430,3 +430,14 @@ async def test_a_call_that_is_cancelled_costs_those_beside_it_nothing(ledger):
     calls[1].cancel()
     assert [(await calls[n]).id for n in (0, 2)] == ["h0", "h2"]
     assert await balance(ledger) == Balance(0, 0, 400, 2000)
+
+
+async def test_settlements_with_thousands_of_notes_between_them_are_booked(ledger):
+    def settling(n):
+        notes = [LedgerNote(f"{n} {each}", "", 60) for each in range(150)]
+        return ledger.settle(
+            settlement_of(hold(f"h{n}", started_s=Clock.now), (), "m", SPEND, notes=notes)
+        )
+
+    await asyncio.gather(*map(settling, range(64)))
+    assert await balance(ledger) == Balance(6400, 32_000)

@@ -83,8 +83,8 @@ async def handle(
             await responder.answer(200, _OWN_ANSWER, to_json(told))
             ending = "complete"
             return
-        intake.body = await inquiry.begin(
-            worker.inspector, arrival, intake.body, key, config.naming
+        intake.body = inquiry.take(
+            await worker.inspector.begin(arrival, intake.body, key, config.naming)
         )
         admitted = admit(arrival, caller, key, route, inquiry.found)
         await worker.custodian.check(admitted)
@@ -99,7 +99,7 @@ async def handle(
             # Send.
             span = worker.recorder.start_span(admitted, config)
             is_valid = partial(worker.inspector.is_valid, arrival, key)
-            inquiry.go_on_once_sent()
+            inquiry.go_on()  # in `observe`, the rules run while the upstream works
             answer = await worker.sender.send(
                 ways,
                 Errand(admitted, intake.body, span.headers if span else {}, config, is_valid),
@@ -130,7 +130,11 @@ async def handle(
     except (Exception, asyncio.CancelledError) as error:
         failure = failure_of(error, ending, responder)
         ending, refusal = failure.ending, failure.refusal
-        responder.verdict_headers = inquiry.finish_here().headers()
+        receiver.close()
+        if answer:
+            answer.response.close()
+        if responder.is_abandoned or isinstance(error, Exception):  # and not the end of a drain
+            responder.verdict_headers = (await inquiry.finished()).headers()
         if failure.error:
             await responder.fail(*failure.error, refusal.error_type if refusal else None)
     finally:

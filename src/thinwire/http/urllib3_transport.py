@@ -66,14 +66,18 @@ def _parse_headers(fp: io.BufferedReader, **limits: Any) -> http.client.HTTPMess
     return message
 
 
+def _with_our_parser(method: Any) -> Any:
+    """A copy of the library's own method, which finds our function under the name of its own."""
+    if getattr(method, "__globals__", None) is not vars(http.client):
+        return method  # something has wrapped it
+    names = vars(http.client) | {"parse_headers": _parse_headers}
+    copy = FunctionType(method.__code__, names, None, method.__defaults__, method.__closure__)
+    copy.__kwdefaults__ = method.__kwdefaults__
+    return copy
+
+
 class _TimedResponse(http.client.HTTPResponse):
-    # The library's own method, but that it finds our function under that name.
-    begin = FunctionType(
-        http.client.HTTPResponse.begin.__code__,
-        vars(http.client) | {"parse_headers": _parse_headers},
-        argdefs=http.client.HTTPResponse.begin.__defaults__,
-    )
-    begin.__kwdefaults__ = http.client.HTTPResponse.begin.__kwdefaults__
+    begin = _with_our_parser(http.client.HTTPResponse.begin)
 
     def __init__(self, sock: socket.socket, *args: Any, **kwargs: Any) -> None:
         super().__init__(sock, *args, **kwargs)

@@ -6,6 +6,7 @@ import pytest
 
 from tests.contract.test_abridging import TOOLS, history
 from tests.support import wire
+from tests.support.commands import free_port
 from tests.support.conversations import chat, text
 from tests.support.upstream import json_reply
 
@@ -70,3 +71,10 @@ def test_a_conversation_that_grows_past_a_megabyte_is_sent_whole_and_checked(gat
     assert len(body) > 1_300_000
     messages[-1]["content"].append(text(""))
     assert gateway.send(spelt(messages)).headers["x-thinwire-findings"] == "empty-text"
+
+
+def test_findings_that_are_slow_to_come_are_given_with_a_failure_too(gateway):
+    gateway.configure(f"http://127.0.0.1:{free_port()}")
+    response = gateway.send(wire.request(**{f"temperture_{n}" * 3: 1 for n in range(900)}))
+    assert (response.status, response.headers["x-thinwire-findings"]) == (502, "unknown-field")
+    assert gateway.line_of(response)["findings"] == ["unknown-field"]

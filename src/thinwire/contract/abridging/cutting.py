@@ -40,7 +40,8 @@ class Stretch(msgspec.Struct, frozen=True):
     """For tools: each one's name and settings, packed."""
     call_ids: bytes = b""
     """For messages: a hash of the id of each call that is left out."""
-    model: str = ""
+    terms: bytes = b""
+    """For messages: the model, the version and the betas that they were checked under."""
     notes: Any = None
     """What its user has worked out from these items, beside findings."""
 
@@ -111,7 +112,7 @@ class Abridgement(msgspec.Struct, frozen=True):
                 items = request.get(member)
                 if not (type(items) is list and items[:1] == [self.token + member]):
                     raise NeedsWhole
-                request[member] = _with_stand_ins(items[1:], cut.known)
+                request[member] = _filled(_stand_ins(member, cut.known), items[1:], cut.known)
         return request, self.size_bytes
 
     def restored(self, changed: bytes, body: bytes) -> bytes:
@@ -128,11 +129,10 @@ class Abridgement(msgspec.Struct, frozen=True):
 
         `None` if they are unevenly spaced, or if the cut is not at the real array.
         """
-        cut, content, at = self.cuts[member], self.content, 0
-        for other in self.cuts.values():
-            at += len(other.filler) - other.known.size_bytes if other.start <= cut.start else 0
-        known = cut.known
-        at += cut.start + known.size_bytes
+        cut, content = self.cuts[member], self.content
+        known, earlier = cut.known, (c for c in self.cuts.values() if c.start < cut.start)
+        saved = sum(other.known.size_bytes - len(other.filler) for other in earlier)
+        at = cut.start - saved + len(cut.filler)  # where the new ones follow, in `content`
         try:
             items = getattr(_split(content), member)[len(known.kept) + bool(cut.filler) :]
         except (ValueError, RecursionError):
@@ -166,15 +166,22 @@ def abridged(body: bytes, found: dict[Member, tuple[int, Stretch]], token: str) 
     return Abridgement(content, len(body), cuts, token, is_whole=not parts)
 
 
-def _with_stand_ins(parsed: list[Any], known: Stretch) -> Abridged:
-    items = Abridged(_unpack(known.outlines) if known.outlines else [_LEFT_OUT] * known.count)
+def _stand_ins(member: Member, known: Stretch) -> Abridged:
+    if member == "tools":
+        return Abridged(_unpack(known.outlines))
+    messages = Abridged([_LEFT_OUT] * known.count)
+    for index, _ in known.sizes:
+        messages[index] = dict(_LEFT_OUT)  # so that it can have a size of its own
+    return messages
+
+
+def _filled(items: Abridged, parsed: list[Any], known: Stretch) -> Abridged:
+    """Puts in the items that were kept, and adds the new ones."""
     items.known, items.present = known, [index for index, _, _ in known.kept]
     for index, item in zip(items.present, parsed, strict=False):
         items[index] = item
     items += parsed[len(known.kept) :]
     items.present += range(known.count, len(items))
-    for index, _ in () if known.outlines else known.sizes:
-        items[index] = dict(_LEFT_OUT)
     items.sizes = {id(items[index]): size for index, size in known.sizes} | {id(_LEFT_OUT): 0}
     return items
 

@@ -10,6 +10,7 @@ Looking up takes no lock, since a rung is replaced and never changed.
 
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from operator import attrgetter, itemgetter
@@ -91,13 +92,13 @@ class PrefixIndex(Generic[T]):
     def forget(self, owner: str, entry: Entry[T]) -> None:
         if self._changing.acquire(blocking=False):
             try:
-                self._remove(owner, entry)
+                self._remove(owner, entry.rung, {entry})
             finally:
                 self._changing.release()
 
-    def _remove(self, owner: str, entry: Entry[T]) -> None:
-        if entry in (there := self._rungs.get(owner, {}).get(entry.rung, ())):
-            self._file(owner, entry.rung, [other for other in there if other is not entry])
+    def _remove(self, owner: str, rung: bytes, entries: set[Entry[T]]) -> None:
+        if there := self._rungs.get(owner, {}).get(rung):
+            self._file(owner, rung, [other for other in there if other not in entries])
 
     def _file(self, owner: str, rung: bytes, entries: list[Entry[T]]) -> None:
         rungs = self._rungs[owner]
@@ -112,9 +113,12 @@ class PrefixIndex(Generic[T]):
     def _make_room(self) -> None:
         """What is idle goes, and then the oldest entries of the owners who hold the most."""
         idle_s, room = time.monotonic() - _IDLE_S, self._most_bytes * 7 // 8
+        dropped = defaultdict[tuple[str, bytes], set[Entry[T]]](set)
         for _, owner, entry in sorted(self._ranked(), key=itemgetter(0)):
             if entry.used_s < idle_s or (room := room - entry.cost_bytes) < 0:
-                self._remove(owner, entry)
+                dropped[owner, entry.rung].add(entry)
+        for (owner, rung), entries in dropped.items():
+            self._remove(owner, rung, entries)
 
     def _ranked(self) -> Iterator[tuple[int, str, Entry[T]]]:
         """Each entry with what its owner holds in it and in those used since."""

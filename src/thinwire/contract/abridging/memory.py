@@ -95,7 +95,7 @@ class CheckedPrefixes:
     def learn(self, recalled: Recalled, body: bytes, stretches: Mapping[Member, Stretch]) -> None:
         for member, stretch in stretches.items():
             start = recalled.text.cuts[member].start
-            rest = stretch.outlines, stretch.call_ids, stretch.model, stretch.notes
+            rest = stretch.outlines, stretch.call_ids, stretch.terms, stretch.notes
             self.index.keep(
                 recalled.owner,
                 memoryview(body)[start : start + stretch.size_bytes],

@@ -7,13 +7,14 @@ must be provided for here. The property test shows if one is not.
 """
 
 import re
+from array import array
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import Any, Final
 
-from xxhash import xxh3_64_digest
+from xxhash import xxh3_64_intdigest
 
 from thinwire.contract.abridging.cutting import (
     Abridgement,
@@ -26,19 +27,20 @@ from thinwire.contract.abridging.cutting import (
 from thinwire.contract.description import SERVER_CALL_TYPES, SERVER_RESULT_TYPES
 from thinwire.contract.edits import Path, present_in
 from thinwire.contract.findings import Finding
+from thinwire.contract.rules import ENTRIES
 from thinwire.contract.rules.models import may_be_too_long
 from thinwire.contract.rules.pairing import is_from_code, pairing
 from thinwire.contract.rules.schemas import surveyed
 from thinwire.contract.rules.shared import PLAIN_BLOCKS, has_only_text
 from thinwire.contract.schemas.survey import Survey
-from thinwire.contract.view import View, pack, size_of
+from thinwire.contract.view import View, pack, pack_any, size_of
 
 _PLAIN_SYSTEM_MESSAGE: Final = frozenset({"role", "content", "clear_at"})
-_READS_IT_ALL: Final = frozenset(
-    {"thread", "resumption", "fallbacks", "tool:browser_toolset", "tool:computer_toolset"}
-    | {"too-deep", "unencodable"}
+_READ_IT_ALL: Final = ("invalid-toolset-result", "invalid-browser-state", "invalid-fallback")
+_NEEDS_IT_ALL: Final = frozenset({"thread", "resumption", "too-deep", "unencodable"}).union(
+    *(entry.features for entry in ENTRIES if entry.rule.code in _READ_IT_ALL)
 )
-"""With one of these features, rules judge plain exchanges otherwise."""
+"""With one of these features, rules may judge a plain exchange otherwise."""
 _WORDED_FROM_IT_ALL: Final = frozenset({"orphan-tool-result", "duplicate-tool-name"})
 _MOVING_MARKERS: Final = 8
 """A cache marker in so many of the last exchanges is expected to be gone from the next request."""
@@ -55,8 +57,9 @@ def require_enough(view: View) -> None:
         raise NeedsWhole
     if (known := known_of(view.raw.get("messages"))).count:
         goes_on = any(turn.first == known.count and turn.role == "assistant" for turn in view.turns)
-        refers_back = any(id in known.call_ids for id in _hashes(set(view.once(_mentions))))
-        if refers_back or not goes_on or known.model != view.model_id:
+        earlier = memoryview(known.call_ids).cast("Q")
+        refers_back = not set(_hashes(view.once(_mentions))).isdisjoint(earlier)
+        if refers_back or not goes_on or known.terms != _terms_of(view):
             raise NeedsWhole
 
 
@@ -98,7 +101,12 @@ def stretches_of(
 
 
 def _reads_it_all(view: View) -> bool:
-    return not _READS_IT_ALL.isdisjoint(view.features) or may_be_too_long(view)
+    return not _NEEDS_IT_ALL.isdisjoint(view.features) or may_be_too_long(view)
+
+
+def _terms_of(view: View) -> bytes:
+    """On a cloud, the body itself may name the version and the betas."""
+    return pack_any((view.model_id, view.version, view.betas))
 
 
 def _faulty(view: View, findings: Sequence[Finding], member: Member) -> set[int]:
@@ -149,8 +157,8 @@ def _of_messages(view: View, places: Places, faulty: set[int]) -> Stretch:
         sizes[firsts[bisect_right(firsts, index) - 1]] += size_bytes
     calls = view.blocks.get("tool_use", ())
     ids = [call.get("id") for path, call in calls if int(path[1]) < count and not is_kept(path[1])]
-    call_ids = known.call_ids + b"".join(_hashes(ids))
-    return places.stretch(kept, sizes.items(), call_ids=call_ids, model=view.model_id)
+    call_ids = known.call_ids + array("Q", _hashes(ids)).tobytes()
+    return places.stretch(kept, sizes.items(), call_ids=call_ids, terms=_terms_of(view))
 
 
 def _size_of_all(items: list[Any]) -> int:
@@ -202,6 +210,6 @@ def _mentions(view: View) -> list[object]:
     return [call.get("id") for _, call in calls] + [each.get("tool_use_id") for _, each in results]
 
 
-def _hashes(ids: Iterable[object]) -> Iterator[bytes]:
+def _hashes(ids: Iterable[object]) -> Iterator[int]:
     """A false match costs only a whole check."""
-    return map(xxh3_64_digest, map(str.encode, map(str, ids)))
+    return map(xxh3_64_intdigest, map(str.encode, map(str, ids)))

@@ -141,7 +141,7 @@ def cache_prefix_too_short(view: View) -> Iterator[Fault]:
     The API gives no error. The size is an estimate, and a near miss is not reported.
     """
     minimum = view.model.cache_minimum_tokens
-    hidden = any("input_schema" not in tool for tool in view.special_tools) or view.continues_thread
+    hidden = any("input_schema" not in tool for tool in view.tools) or view.continues_thread
     if not minimum or hidden:
         return
     media = [path for kind in ("image", "document") for path, _ in view.blocks.get(kind, ())]

@@ -42,6 +42,8 @@ def survey(schema: JSONObject, *, strict: bool) -> Survey:
         packed = _packed(schema)
     except (TypeError, ValueError, OverflowError):
         return Survey()  # not JSON, which other rules report
+    except RecursionError:
+        return Survey(too_large=True)
     if len(packed) > MAX_SCHEMA_BYTES:
         return Survey(too_large=True)
     return (_remembered if len(packed) <= _MAX_REMEMBERED_BYTES else _survey)(packed, strict)
@@ -59,6 +61,8 @@ def _survey(packed: bytes, strict: bool) -> Survey:
         schema = msgspec.msgpack.decode(packed)
     except ValueError:
         return Survey()
+    except RecursionError:
+        return Survey(too_large=True)
     nodes = list(islice(subschemas(schema), MAX_SCHEMA_NODES + 1))
     if len(nodes) > MAX_SCHEMA_NODES or nests_deeper(schema, MAX_NESTING):
         return Survey(too_large=True)

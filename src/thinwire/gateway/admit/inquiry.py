@@ -5,62 +5,43 @@ The findings are needed when the response begins, since they go in its headers.
 """
 
 import asyncio
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
-from functools import partial
 
 from msgspec.structs import replace
 
 from thinwire.gateway.admit.inspection import NOT_INSPECTED, Inspection
-from thinwire.gateway.admit.inspector import Inspector
-from thinwire.gateway.config.naming import Naming
-from thinwire.gateway.config.service_key import ServiceKey
-from thinwire.gateway.offload import OutOfTime
-from thinwire.gateway.server.arrival import Arrival
-from thinwire.gateway.server.refusal import Refused
+from thinwire.gateway.admit.inspector import Begun, Finish
+from thinwire.gateway.log import log
 
 
 class Inquiry:
     found: Inspection = NOT_INSPECTED
     """So far. It never holds on to the parsed request, so it can be kept for a whole stream."""
-    _finish: Callable[[], Inspection] | None = None
-    _again: Callable[[], Awaitable[tuple[Inspection, bytes]]] | None = None
-    """Set until the findings are known."""
+    _finish: Finish | None = None
+    _finishing: "asyncio.Task[None] | None" = None
 
-    async def begin(
-        self,
-        inspector: Inspector,
-        arrival: Arrival,
-        body: bytes,
-        key: ServiceKey,
-        naming: Naming | None,
-    ) -> bytes:
-        """Finds out all that could refuse the request, and gives the body to send."""
-        self.found, sent = await inspector.inspect(arrival, body, key, naming, may_stop_early=True)
-        if finish := self.found.finish:
-            self.found, self._finish = replace(self.found, finish=None), finish
-            self._again = partial(inspector.inspect, arrival, body, key, naming)
-        return sent
+    def take(self, begun: Begun) -> bytes:
+        """Gives the body to send."""
+        self.found, body, self._finish = begun
+        return body
 
-    def go_on_once_sent(self) -> None:
-        """Call it just before sending. A body is written on the loop's next turn."""
+    def go_on(self) -> None:
+        """Call it just before sending."""
         if self._finish:
-            loop = asyncio.get_running_loop()
-            loop.call_soon(loop.call_soon, self.finish_here)
+            self._finishing, self._finish = asyncio.create_task(self._run(self._finish)), None
 
     async def finished(self) -> Inspection:
-        self.finish_here()
-        if again := self._again:
-            self._again = None
-            with suppress(Refused):  # it was too much to check, and it is too late to say so
-                self.found, _ = await again()
+        self.go_on()
+        if self._finishing and not self._finishing.done():
+            await asyncio.shield(self._finishing)
         return self.found
 
-    def finish_here(self) -> Inspection:
-        """If that is quick. A request that has failed waits for no more than this."""
-        if finish := self._finish:
-            self._finish = None
-            # A bug shows again in `finished`. The event loop would log its text, which may quote.
-            with suppress(OutOfTime, Exception):
-                self.found, self._again = finish(), None
-        return self.found
+    async def _run(self, finish: Finish) -> None:
+        await asyncio.sleep(0)  # the turn of the loop on which the request is written
+        try:
+            self.found = await finish()
+        except Exception as error:  # the reply is being paid for, so the caller is to have it
+            self.found = replace(self.found, is_unchecked=True)
+            log.error(  # without its text, which could quote the request
+                "A request was sent, and then could not be checked.",
+                exc_info=(type(error), Exception(type(error)), error.__traceback__),
+            )

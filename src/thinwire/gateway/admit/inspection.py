@@ -62,6 +62,8 @@ class Inspection(msgspec.Struct, frozen=True):
     """It is a chat completion's stream, whose usage we asked for and its caller did not."""
     fingerprint: Fingerprint | None = None
     """Only for a message that may have to do with the prompt cache."""
+    is_unchecked: bool = False
+    """It was sent, and then its check failed. So it has no findings, whatever its faults."""
     stretches: dict[Member, Stretch] = {}
     """What has become known of its tools and messages, for the `Inspector` to keep."""
     finish: Callable[[], "Inspection"] | None = None
@@ -107,7 +109,7 @@ def inspect_body(
             return _inspect(text, terms, vetting, chooser, seed, may_stop_early)
         except Unreadable as unreadable:
             finding = unreadable.verdict.finding()
-        except TooDeep:
+        except (TooDeep, RecursionError):
             finding = Verdict("too-deep", True, nesting_fault(())).finding()
     if not text.is_whole:
         raise NeedsWhole
@@ -126,6 +128,7 @@ def _inspect(
     may_stop_early: bool,
 ) -> tuple[Inspection, bytes | None]:
     request, sound_bytes = text.parse()  # knowing its size saves the checker a pass
+    text = text if sound_bytes else replace(text, cuts={})  # no prefix of it would parse
     choice, renamed = _resolve(request, text.content, terms, chooser) if chooser else (None, None)
     survey = RequestSurvey(text.size_bytes, choice)
     if terms.endpoint != "batch":

@@ -3,7 +3,8 @@
 import asyncio
 import secrets
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from functools import partial
 from typing import Final
 from weakref import WeakSet
@@ -42,7 +43,11 @@ _FIRST_REQUEST: Final = b"""{"model": "m", "max_tokens": 1,
     "tools": [{"name": "t", "input_schema": {"type": "object", "properties": {}}}], "new": 1,
     "messages": [{"role": "user", "content": [{"type": "text", "text": "t"}, {"type": "new"}]}]}"""
 
-_Job = tuple[Terms | None, Vetting, Chooser | None, int]
+Job = tuple[Terms | None, Vetting, Chooser | None, int]
+"""What `inspect_body` takes after the body."""
+Finish = Callable[[], Awaitable[Inspection]]
+Begun = tuple[Inspection, bytes, Finish | None]
+"""What is known so far, the body to send, and what gives the rest if there is any."""
 _Result = tuple[Inspection, bytes | None]
 
 
@@ -59,8 +64,8 @@ class Inspector:
     def __init__(self) -> None:
         self._helpers, self._seed = Helpers(_HELPERS), secrets.randbits(64)
         """The seed keys the hashes of prompts. It never leaves this worker and its helpers."""
-        self._checked = CheckedPrefixes()
-        self._unfinished = WeakSet[Callable[[], Inspection]]()
+        self.checked = CheckedPrefixes()
+        self._unfinished = WeakSet[Finish]()
         self._slots = defaultdict[str, asyncio.Lock](asyncio.Lock)
         """A key has one job at a time, so that it leaves helpers for the others."""
         self._turns = defaultdict[str, asyncio.Lock](asyncio.Lock)
@@ -73,41 +78,41 @@ class Inspector:
         )
 
     async def inspect(
-        self,
-        arrival: Arrival,
-        body: bytes,
-        key: ServiceKey,
-        naming: Naming | None = None,
-        may_stop_early: bool = False,
+        self, arrival: Arrival, body: bytes, key: ServiceKey, naming: Naming | None = None
     ) -> tuple[Inspection, bytes]:
-        """Also gives the body to send, which is `body` itself unless it had to be changed.
+        """Also gives the body to send, which is `body` itself unless it had to be changed."""
+        inspection, sent, finish = await self.begin(arrival, body, key, naming)
+        return await finish() if finish else inspection, sent
 
-        If it stops early, the inspection has a `finish`, which raises `OutOfTime` if it can't be
-        done here. The body must then be inspected again.
-        """
+    async def begin(
+        self, arrival: Arrival, body: bytes, key: ServiceKey, naming: Naming | None
+    ) -> Begun:
+        """Like `inspect`, but it may leave for later what can't refuse the request."""
         chooser = _chooser(arrival, key, naming) if naming else None
         if arrival.route and arrival.route.name == "model":
             model = chooser.models_for(arrival.path_id)[0] if chooser else arrival.path_id
-            return Inspection(model=model, choice=ModelChoice(arrival.path_id, (model,))), body
+            choice = ModelChoice(arrival.path_id, (model,))
+            return Inspection(model=model, choice=choice), body, None
         if not ((route := arrival.route) and (route.endpoint or route.is_chat)):
-            return NOT_INSPECTED, body
+            return NOT_INSPECTED, body, None
         terms = terms_of_arrival(arrival, route.endpoint) if route.endpoint else None
-        recalled = self._checked.recall(key.name, body, terms, key.vetting)
-        job = terms, key.vetting, chooser, self._seed
-        is_early = may_stop_early and len(body) in WORTH_IT_BYTES
-        is_early = is_early and len(self._unfinished) < _MOST_UNFINISHED
+        return await self.begin_job(key.name, body, (terms, key.vetting, chooser, self._seed))
+
+    async def begin_job(self, key: str, body: bytes, job: Job) -> Begun:
+        recalled = self.checked.recall(key, body, job[0], job[1])
+        is_early = len(body) in WORTH_IT_BYTES and len(self._unfinished) < _MOST_UNFINISHED
         try:
-            inspection, changed = await self._run(key.name, recalled.text, job, is_early)
+            inspection, changed = await self._run(key, recalled.text, job, is_early)
         except NeedsWhole:
-            recalled = self._checked.begin_again(recalled, body)
-            inspection, changed = await self._run(key.name, recalled.text, job, is_early)
-        if inspection.finish:
-            finish = partial(self._finish, inspection.finish, recalled, body, job)
-            self._unfinished.add(finish)
-            inspection = replace(inspection, finish=finish)
-        elif inspection.stretches:
-            self._checked.learn(recalled, body, inspection.stretches)
-        return inspection, recalled.text.restored(changed, body) if changed else body
+            recalled = self.checked.begin_again(recalled, body)
+            inspection, changed = await self._run(key, recalled.text, job, is_early)
+        sent = recalled.text.restored(changed, body) if changed else body
+        if not inspection.finish:
+            self.checked.learn(recalled, body, inspection.stretches)
+            return inspection, sent, None
+        finish = partial(self._finish, inspection.finish, key, recalled, body, job)
+        self._unfinished.add(finish)
+        return replace(inspection, finish=None), sent, finish
 
     async def is_valid(self, arrival: Arrival, key: ServiceKey, body: bytes) -> bool:
         """Whether a fallback model would take this request as it is, whatever the key's `check`."""
@@ -118,35 +123,37 @@ class Inspector:
             return False
         return not any(f.severity == "error" or f.code == "prompt-too-long" for f in found.findings)
 
-    def _finish(
-        self, finish: Callable[[], Inspection], recalled: Recalled, body: bytes, job: _Job
+    async def _finish(
+        self, rest: Callable[[], Inspection], key: str, recalled: Recalled, body: bytes, job: Job
     ) -> Inspection:
         try:
-            inspection = run_briefly(_INLINE_CPU_S, finish)
-        except NeedsWhole:
-            recalled = self._checked.begin_again(recalled, body)
-            if len(body) > _INLINE_BYTES:
-                raise OutOfTime from None
-            inspection, _ = run_briefly(_INLINE_CPU_S, inspect_body, recalled.text, *job)
-        self._checked.learn(recalled, body, inspection.stretches)
+            inspection = run_briefly(_INLINE_CPU_S, rest)
+        except (NeedsWhole, OutOfTime) as why:
+            recalled = self.checked.begin_again(recalled, body)
+            run = self._run if isinstance(why, NeedsWhole) else self._run_elsewhere
+            inspection, _ = await run(key, recalled.text, job)
+        self.checked.learn(recalled, body, inspection.stretches)
         return inspection
 
-    async def _run(self, key: str, text: Abridgement, job: _Job, may_stop_early: bool) -> _Result:
+    async def _run(
+        self, key: str, text: Abridgement, job: Job, may_stop_early: bool = False
+    ) -> _Result:
         if len(text.content) <= _INLINE_BYTES:
             if key in self._slow:  # many more may follow, so let others run between them
                 async with self._turns[key]:
                     await asyncio.sleep(_INLINE_CPU_S / 10)
-            try:
+            with suppress(OutOfTime):
                 return run_briefly(_INLINE_CPU_S, inspect_body, text, *job, may_stop_early)
-            except OutOfTime:
-                pass
+        return await self._run_elsewhere(key, text, job)
+
+    async def _run_elsewhere(self, key: str, text: Abridgement, job: Job) -> _Result:
         self._slow[key] += 1
         try:
-            return await self._run_elsewhere(key, text, job)
+            return await self._ask_a_helper(key, text, job)
         finally:
             self._slow -= Counter([key])
 
-    async def _run_elsewhere(self, key: str, text: Abridgement, job: _Job) -> _Result:
+    async def _ask_a_helper(self, key: str, text: Abridgement, job: Job) -> _Result:
         slots = self._slots[key]
 
         def free_the_slot(done: "asyncio.Future[_Result]") -> None:

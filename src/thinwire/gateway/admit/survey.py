@@ -26,7 +26,7 @@ _NOT_SETTINGS: Final = frozenset(
         "metadata",
     }
 )
-_PLAIN_BLOCKS: Final = frozenset(
+_HAVE_NO_SETTINGS: Final = frozenset(
     {"text", "image", "document", "tool_use", "tool_result", "thinking", "fallback"}
 )
 MAX_MODEL_LENGTH: Final = 512
@@ -93,7 +93,7 @@ def _unusual_blocks(view: View) -> list[JSONObject]:
     blocks = [
         block
         for kind, placed in view.blocks.items()
-        if kind not in _PLAIN_BLOCKS
+        if kind not in _HAVE_NO_SETTINGS
         for _, block in placed
     ]
     results = (result.get("content") for _, result in view.blocks.get("tool_result", ()))

@@ -34,6 +34,7 @@ class Misses:
     def notice(self, outcome: Outcome, refusal: bytes) -> None:
         key = outcome.caller.key if outcome.caller else None
         was_checked = key and key.vetting.check != "off" and outcome.inspection.is_readable
+        was_checked = was_checked and not outcome.inspection.is_unchecked
         if not (key and was_checked) or has_errors(outcome.inspection.findings):
             return
         kind, message = error_in(refusal)

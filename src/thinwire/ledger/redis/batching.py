@@ -38,15 +38,15 @@ class Batcher(Generic[Question, Answer]):
         if batch is self._next:
             self._next = []
         batch = [call for call in batch if not call[1].cancelled()]
-        failure = "The call to Redis was cancelled."
+        failure: Exception = LedgerUnavailable("The call to Redis was cancelled.")
         try:
             answers = await self._ask_all([question for question, _ in batch]) if batch else ()
             for (_, future), answer in zip(batch, answers, strict=True):
                 if not future.done():
                     future.set_result(answer)
         except Exception as error:
-            failure = str(error)
+            failure = error
         finally:
             for _, future in batch:
                 if not future.done():
-                    future.set_exception(LedgerUnavailable(failure))
+                    future.set_exception(failure)

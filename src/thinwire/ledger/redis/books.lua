@@ -51,9 +51,9 @@ local function write_bucket(scope, unit, level, per_minute)
   copy_back_bucket(field, level, per_minute)
 end
 
--- The notes' keys follow the first `before` of KEYS, or else are its last.
+-- The notes' keys follow the first `before` of KEYS.
 local function write_notes(notes, before)
   for i, note in ipairs(notes) do
-    redis.call('SET', KEYS[(before or #KEYS - #notes) + i], note.value, 'PX', note.ms)
+    redis.call('SET', KEYS[before + i], note.value, 'PX', note.ms)
   end
 end

@@ -1,5 +1,6 @@
 -- Every key is declared, and all share a hash tag, as Redis Cluster requires.
-local HOLDS, LEASES, LAPSED, SETTLED, BALANCES, BUCKETS, RAISES, METERS_1, BUCKETS_1 = unpack(KEYS)
+local HOLDS, LEASES, LAPSED, SETTLED, BALANCES, BUCKETS, RAISES, METERS_1, BUCKETS_1 =
+  unpack(KEYS, 1, 9)  -- there may be more than `unpack` takes
 local args = cjson.decode(ARGV[1])
 local now = args.now_s
 if not now then

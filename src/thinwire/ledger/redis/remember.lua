@@ -1,2 +1,2 @@
 -- Keeps some notes.
-write_notes(args.notes)
+write_notes(args.notes, #KEYS - #args.notes)

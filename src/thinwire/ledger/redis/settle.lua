@@ -1,7 +1,8 @@
 -- Frees a hold and books its spend. A repeat changes nothing.
 -- `lapsing`, unless it is empty, is a lapsing hold as it is to be stored.
-local function settle(args, lapsing)
-  local DAY_USAGE, HOUR_USAGE = KEYS[args.keys + 1], KEYS[args.keys + 2]
+-- Its own keys follow the first `before` of KEYS.
+local function settle(args, lapsing, before)
+  local DAY_USAGE, HOUR_USAGE = KEYS[before + 1], KEYS[before + 2]
   local hold = args.hold
   local stored, due_s = redis.call('HGET', HOLDS, hold.id), redis.call('ZSCORE', LEASES, hold.id)
   if redis.call('ZSCORE', SETTLED, hold.id) then return end
@@ -44,5 +45,5 @@ local function settle(args, lapsing)
   redis.call('ZADD', args.is_lapse and LAPSED or SETTLED, now + args.remember_s, hold.id)
   if not args.is_lapse then redis.call('HDEL', HOLDS, hold.id) end
   if lapsing ~= '' then redis.call('HSET', HOLDS, hold.id, lapsing) end
-  write_notes(args.notes, args.keys + 2)
+  write_notes(args.notes, before + 2)
 end

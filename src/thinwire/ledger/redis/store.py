@@ -72,9 +72,9 @@ def _lua(name: str) -> str:
 class _Step(NamedTuple):
     """A hold or a settlement, as together.lua takes it."""
 
-    args: dict[str, Any]
+    args: msgspec.Raw
     stored: bytes
-    keys: Sequence[str] = ()
+    keys: Sequence[str]
 
 
 class RedisLedger(Ledger):
@@ -92,7 +92,7 @@ class RedisLedger(Ledger):
         self._steps, self._recalls = Batcher(self._take_steps), Batcher(self._recall_all)
 
     async def settle(self, settlement: Settlement) -> None:
-        await self._step(_settling(settlement))
+        await self._steps.ask(self._step(*_settling(settlement)))
 
     async def maintain(self, open_ids: Sequence[str] = (), confirmed: Sequence[str] = ()) -> int:
         """Holds in format 1 stay where their replica can settle them. If it dies, we lapse them."""
@@ -100,8 +100,8 @@ class RedisLedger(Ledger):
         lapsed = await super().maintain(open_ids, confirmed)
         dead = await self._dead_holds(_KEYS_OF_OLD_HOLDS, (), ())
         for stored, _ in dead:
-            step = _settling(Settlement.lapse(format_1.decode_redis_hold(stored)))
-            await self._take_steps([step], _KEYS_OF_OLD_HOLDS)
+            lapse = Settlement.lapse(format_1.decode_redis_hold(stored))
+            await self._take_steps([self._step(*_settling(lapse))], _KEYS_OF_OLD_HOLDS)
         return lapsed + len(dead)
 
     async def keep(self, hold: Hold, lease_s: float) -> None:
@@ -238,20 +238,21 @@ class RedisLedger(Ledger):
 
     def _take(self, hold: Hold, **args: Any) -> Awaitable[Any]:
         untimed = _encode(msgspec.structs.replace(hold, started_s=0))  # a default is left out
-        return self._step(_Step(args, untimed))
+        return self._steps.ask(self._step(args, untimed))
 
-    def _step(self, step: _Step) -> Awaitable[Any]:
-        if self._clock:
-            step.args["now_s"] = self._clock()
-        return self._steps.ask(step)
+    def _step(self, args: dict[str, Any], stored: bytes, keys: Sequence[str] = ()) -> _Step:
+        """It is encoded now, so that a fault in it fails no other."""
+        timed = args | {"now_s": self._clock()} if self._clock else args
+        return _Step(msgspec.Raw(_encode(timed)), stored, keys)
 
     def _take_steps(self, steps: list[_Step], books: list[bytes] = _KEYS) -> Awaitable[Any]:
         keys: list[bytes | str] = [*books]
+        before = []
         for step in steps:
-            step.args["keys"] = len(keys)
+            before.append(len(keys))
             keys += step.keys
         stored, args = [step.stored for step in steps], [step.args for step in steps]
-        return self._run("together", keys, *stored, steps=args)
+        return self._run("together", keys, *stored, steps=args, keys_before=before)
 
     def _dead_holds(
         self, keys: list[bytes], open_ids: Sequence[str], confirmed: Sequence[str]
@@ -274,7 +275,7 @@ class RedisLedger(Ledger):
         return self._link.ask(self._scripts[script], keys, [_encode(args), *more])
 
 
-def _settling(settlement: Settlement) -> _Step:
+def _settling(settlement: Settlement) -> tuple[dict[str, Any], bytes, Sequence[str]]:
     hold, periods = settlement.hold, periods_of(settlement.hold.started_s)
     args = {
         "hold": msgspec.structs.asdict(hold),
@@ -290,7 +291,7 @@ def _settling(settlement: Settlement) -> _Step:
     }
     usage = f"{PREFIX}usage:{periods.day}", f"{PREFIX}usage:{periods.hour}"
     keys = *usage, *_note_keys(settlement.notes)
-    return _Step(args, _encode(hold) if hold.lapsed_output else b"", keys)
+    return args, _encode(hold) if hold.lapsed_output else b"", keys
 
 
 def _by_key(failed: bool, key: str) -> str:

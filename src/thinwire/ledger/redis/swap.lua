@@ -6,5 +6,5 @@ if args.new then
 else
   redis.call('HDEL', KEYS[10], args.name)
 end
-write_notes(args.notes)
+write_notes(args.notes, #KEYS - #args.notes)
 return true
