@@ -143,7 +143,7 @@ def test_histories_that_never_return_are_seldom_remembered_but_a_conversation_so
     bodies = [body_of(history(4, f"topic{n}")) for n in range(160)]
     for body in bodies:
         findings_of(checked, body)
-    assert checked.index.held_bytes < 100 * 1000
+    assert checked.index.held_bytes < 100 * 1600
     for turns in range(20, 30):
         findings_of(checked, body := body_of(history(turns)))
     assert share_read(checked, body) < 0.2

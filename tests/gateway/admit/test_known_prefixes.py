@@ -85,7 +85,7 @@ async def test_so_it_is_with_recorded_requests_that_go_on(recordings):
                         inspector, exchange["id"], body, terms_of(**terms), vetting
                     )
                 )
-    assert abridged["messages"] > 250
+    assert abridged["messages"] > 200
 
 
 def talk(count, words="Go on. " * 1200):

@@ -24,7 +24,7 @@ SHORTEST_BYTES: Final = 1024
 MOST_BYTES: Final = 8 * 1024 * 1024
 _IDLE_S: Final = 900
 _MOST_ON_A_RUNG: Final = 256
-_ENTRY_BYTES: Final = 600
+_ENTRY_BYTES: Final = 1200
 """What an entry takes beside its value's own data."""
 
 
