@@ -10,6 +10,8 @@ MAX_SCHEMA_BYTES: Final = 1024 * 1024
 MAX_SCHEMA_NODES: Final = 20_000
 """Subschemas in one schema, with every `$ref` expanded where that is needed."""
 MAX_FINDINGS_PER_RULE: Final = 1000
+ABRIDGED_BYTES: Final = range(4096, 10_000_000)
+"""The bodies whose known parts are left out of a check. A larger one is mostly media."""
 
 
 def nests_deeper(value: Any, levels: int) -> bool:

@@ -2,14 +2,15 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 from pathlib import Path
-from typing import Any, Final, TypeGuard
+from typing import TYPE_CHECKING, Any, TypeGuard
 
 import msgspec
 
 from thinwire.client.call.observer import logger
 from thinwire.contract import Change, ContractError, Finding, check
-from thinwire.contract.abridging.memory import WORTH_IT_BYTES, CheckedPrefixes
+from thinwire.contract.bounds import ABRIDGED_BYTES
 from thinwire.contract.findings import Endpoint, has_errors
 from thinwire.contract.refusals import repair_refused
 from thinwire.contract.vetting import Vetted, Vetting, vet
@@ -21,8 +22,16 @@ from thinwire.protocol.encoding import to_json
 from thinwire.protocol.errors import BadRequestError
 from thinwire.protocol.sentinels import Omit
 
-_CHECKED: Final = CheckedPrefixes()
-"""One for the process, so that a program that makes a client for each call has it too."""
+if TYPE_CHECKING:
+    from thinwire.contract.abridging.memory import CheckedPrefixes
+
+
+@cache
+def _checked() -> "CheckedPrefixes":
+    """One for the process, so that a program that makes a client for each call has it too."""
+    from thinwire.contract.abridging.memory import CheckedPrefixes
+
+    return CheckedPrefixes()
 
 
 class Body:
@@ -77,8 +86,8 @@ class Body:
 
     def _vetted(self, terms: Terms, vetting: Vetting) -> Vetted:
         request, size_bytes = self.request, self._sound_bytes
-        if size_bytes in WORTH_IT_BYTES and vetting.check != "off" and terms.endpoint != "batch":
-            findings = _CHECKED.check(request, self.content, terms, vetting)
+        if size_bytes in ABRIDGED_BYTES and vetting.check != "off" and terms.endpoint != "batch":
+            findings = _checked().check(request, self.content, terms, vetting)
             if not has_errors(findings):
                 return Vetted(request, findings)
         return vet(request, terms, vetting, sound_bytes=size_bytes, encoded=self.content)

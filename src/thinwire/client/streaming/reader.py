@@ -104,6 +104,10 @@ class EventReader:
             except (ValueError, RecursionError):
                 event = None
             kind = event.get("type") if event else None
+            if event and kind == "content_block_delta" and name != b"error":  # as nearly all are
+                queue.append(event)
+                self._has_content = True
+                continue
             if name == b"error" or kind == "error":
                 raise self.exchange.error_in(data, self.info)
             if event is None or not isinstance(kind, str):

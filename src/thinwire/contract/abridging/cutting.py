@@ -49,7 +49,7 @@ class Stretch(msgspec.Struct, frozen=True):
 NOTHING: Final = Stretch()
 
 
-class Cut(msgspec.Struct, frozen=True):
+class Splice(msgspec.Struct, frozen=True):
     start: int
     """Where the array's first item begins, in the whole body."""
     known: Stretch = NOTHING
@@ -94,7 +94,7 @@ class Abridgement(msgspec.Struct, frozen=True):
     content: bytes
     size_bytes: int
     """That of the whole body."""
-    cuts: dict[Member, Cut] = {}
+    cuts: dict[Member, Splice] = {}
     """In the order of the body."""
     token: str = ""
     is_whole: bool = True
@@ -149,7 +149,7 @@ class Abridgement(msgspec.Struct, frozen=True):
 
 def abridged(body: bytes, found: dict[Member, tuple[int, Stretch]], token: str) -> Abridgement:
     """`found` has where each array's first item begins, and what is known from there on."""
-    cuts: dict[Member, Cut] = {}
+    cuts: dict[Member, Splice] = {}
     parts: list[bytes | memoryview] = []
     view, at = memoryview(body), 0
     for member, (start, known) in sorted(found.items(), key=lambda pair: pair[1][0]):
@@ -161,7 +161,7 @@ def abridged(body: bytes, found: dict[Member, tuple[int, Stretch]], token: str) 
             filler = b",".join((f'"{token}{member}"'.encode(), *kept))
             parts += view[at:start], filler
             at = start + known.size_bytes
-        cuts[member] = Cut(start, known, filler)
+        cuts[member] = Splice(start, known, filler)
     content = b"".join((*parts, view[at:])) if parts else body
     return Abridgement(content, len(body), cuts, token, is_whole=not parts)
 

@@ -29,7 +29,7 @@ _ENTRY_BYTES: Final = 1200
 
 
 @dataclass(slots=True, eq=False)
-class Entry(Generic[T]):
+class Filing(Generic[T]):
     rung: bytes
     size_bytes: int
     digest: bytes
@@ -42,11 +42,11 @@ class PrefixIndex(Generic[T]):
     """Each owner has entries of its own, and loses none to another until it has its fair share."""
 
     def __init__(self, most_bytes: int = MOST_BYTES) -> None:
-        self._rungs: dict[str, dict[bytes, tuple[Entry[T], ...]]] = {}
+        self._rungs: dict[str, dict[bytes, tuple[Filing[T], ...]]] = {}
         self._most_bytes, self.held_bytes = most_bytes, 0
         self._changing = threading.Lock()
 
-    def find(self, owner: str, text: memoryview, seed: int) -> Entry[T] | None:
+    def find(self, owner: str, text: memoryview, seed: int) -> Filing[T] | None:
         rungs = self._rungs.get(owner)
         size = 1 << len(text).bit_length()
         while rungs and (size := size // 2) >= SHORTEST_BYTES:
@@ -68,14 +68,14 @@ class PrefixIndex(Generic[T]):
         seed: int,
         value: T,
         cost_bytes: int,
-        grown_from: Entry[T] | None = None,
+        grown_from: Filing[T] | None = None,
     ) -> None:
         cost_bytes += _ENTRY_BYTES
         if len(prefix) < SHORTEST_BYTES or cost_bytes > self._most_bytes // 8:
             return
         rung = xxh3_128_digest(prefix[: 1 << len(prefix).bit_length() - 1], seed)
         digest = xxh3_128_digest(prefix, seed)
-        new = Entry(rung, len(prefix), digest, value, cost_bytes, time.monotonic())
+        new = Filing(rung, len(prefix), digest, value, cost_bytes, time.monotonic())
         # It is never waited for, since a fork could leave it locked. One entry more is no loss.
         if self._changing.acquire(blocking=False):
             try:
@@ -89,18 +89,18 @@ class PrefixIndex(Generic[T]):
             finally:
                 self._changing.release()
 
-    def forget(self, owner: str, entry: Entry[T]) -> None:
+    def forget(self, owner: str, entry: Filing[T]) -> None:
         if self._changing.acquire(blocking=False):
             try:
                 self._remove(owner, entry.rung, {entry})
             finally:
                 self._changing.release()
 
-    def _remove(self, owner: str, rung: bytes, entries: set[Entry[T]]) -> None:
+    def _remove(self, owner: str, rung: bytes, entries: set[Filing[T]]) -> None:
         if there := self._rungs.get(owner, {}).get(rung):
             self._file(owner, rung, [other for other in there if other not in entries])
 
-    def _file(self, owner: str, rung: bytes, entries: list[Entry[T]]) -> None:
+    def _file(self, owner: str, rung: bytes, entries: list[Filing[T]]) -> None:
         rungs = self._rungs[owner]
         self.held_bytes += sum(map(_cost, entries)) - sum(map(_cost, rungs.get(rung, ())))
         if entries:
@@ -113,14 +113,14 @@ class PrefixIndex(Generic[T]):
     def _make_room(self) -> None:
         """What is idle goes, and then the oldest entries of the owners who hold the most."""
         idle_s, room = time.monotonic() - _IDLE_S, self._most_bytes * 7 // 8
-        dropped = defaultdict[tuple[str, bytes], set[Entry[T]]](set)
+        dropped = defaultdict[tuple[str, bytes], set[Filing[T]]](set)
         for _, owner, entry in sorted(self._ranked(), key=itemgetter(0)):
             if entry.used_s < idle_s or (room := room - entry.cost_bytes) < 0:
                 dropped[owner, entry.rung].add(entry)
         for (owner, rung), entries in dropped.items():
             self._remove(owner, rung, entries)
 
-    def _ranked(self) -> Iterator[tuple[int, str, Entry[T]]]:
+    def _ranked(self) -> Iterator[tuple[int, str, Filing[T]]]:
         """Each entry with what its owner holds in it and in those used since."""
         for owner, rungs in self._rungs.items():
             held, entries = 0, [entry for rung in rungs.values() for entry in rung]

@@ -16,8 +16,9 @@ from thinwire.contract.abridging.cutting import (
     Stretch,
     abridged,
 )
-from thinwire.contract.abridging.index import MOST_BYTES, Entry, PrefixIndex
+from thinwire.contract.abridging.index import MOST_BYTES, Filing, PrefixIndex
 from thinwire.contract.abridging.plain import is_exact, require_enough, stretches_of
+from thinwire.contract.bounds import ABRIDGED_BYTES
 from thinwire.contract.checker import Unreadable, errors_first, judge, view_of
 from thinwire.contract.description import REQUESTS
 from thinwire.contract.findings import Finding
@@ -26,8 +27,6 @@ from thinwire.contract.vetting import Vetting
 from thinwire.contract.view import Terms, View
 from thinwire.protocol.api import JSONObject
 
-WORTH_IT_BYTES: Final = range(4096, 10_000_000)
-"""A larger body is mostly media, which is parsed every time."""
 _MESSAGES: Final = re.compile(rb'"messages"\s*+:\s*+\[\s*+')
 _TOOLS: Final = re.compile(rb'"tools"\s*+:\s*+\[\s*+')
 _LONGEST_HEAD_BYTES: Final = 1024 * 1024
@@ -45,7 +44,7 @@ class Recalled(NamedTuple):
     text: Abridgement
     owner: str = ""
     seed: int = 0
-    entries: Mapping[Member, Entry[Stretch]] = {}
+    entries: Mapping[Member, Filing[Stretch]] = {}
 
 
 class CheckedPrefixes:
@@ -58,7 +57,7 @@ class CheckedPrefixes:
 
     def recall(self, owner: str, body: bytes, terms: Terms | None, vetting: Vetting) -> Recalled:
         """What was checked for another owner, or under other terms or rules, is not known."""
-        is_worth_it = terms and terms.endpoint != "batch" and len(body) in WORTH_IT_BYTES
+        is_worth_it = terms and terms.endpoint != "batch" and len(body) in ABRIDGED_BYTES
         if not (
             terms and is_worth_it and (messages := _MESSAGES.search(body, 0, _LONGEST_HEAD_BYTES))
         ):
@@ -67,7 +66,7 @@ class CheckedPrefixes:
         case = owner, terms.version, tuple(terms.betas or ()), terms.endpoint, platform, vetting
         seed, view = self._secret ^ hash(case) % 2**64, memoryview(body)
         known = self.index.find(owner, view[messages.end() :], seed)
-        found: dict[Member, tuple[int, Entry[Stretch] | None]] = {}
+        found: dict[Member, tuple[int, Filing[Stretch] | None]] = {}
         if self._is_hopeful(owner, known):
             found["messages"] = messages.end(), known
         known_end = messages.end() + (known.size_bytes if known else 0)

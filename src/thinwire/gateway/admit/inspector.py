@@ -12,7 +12,8 @@ from weakref import WeakSet
 from msgspec.structs import replace
 
 from thinwire.contract.abridging.cutting import Abridgement, NeedsWhole
-from thinwire.contract.abridging.memory import WORTH_IT_BYTES, CheckedPrefixes, Recalled
+from thinwire.contract.abridging.memory import CheckedPrefixes, Recalled
+from thinwire.contract.bounds import ABRIDGED_BYTES
 from thinwire.contract.findings import Endpoint
 from thinwire.contract.vetting import Vetting
 from thinwire.contract.view import Terms
@@ -43,7 +44,7 @@ _FIRST_REQUEST: Final = b"""{"model": "m", "max_tokens": 1,
     "tools": [{"name": "t", "input_schema": {"type": "object", "properties": {}}}], "new": 1,
     "messages": [{"role": "user", "content": [{"type": "text", "text": "t"}, {"type": "new"}]}]}"""
 
-Job = tuple[Terms | None, Vetting, Chooser | None, int]
+Particulars = tuple[Terms | None, Vetting, Chooser | None, int]
 """What `inspect_body` takes after the body."""
 Finish = Callable[[], Awaitable[Inspection]]
 Begun = tuple[Inspection, bytes, Finish | None]
@@ -98,9 +99,9 @@ class Inspector:
         terms = terms_of_arrival(arrival, route.endpoint) if route.endpoint else None
         return await self.begin_job(key.name, body, (terms, key.vetting, chooser, self._seed))
 
-    async def begin_job(self, key: str, body: bytes, job: Job) -> Begun:
+    async def begin_job(self, key: str, body: bytes, job: Particulars) -> Begun:
         recalled = self.checked.recall(key, body, job[0], job[1])
-        is_early = len(body) in WORTH_IT_BYTES and len(self._unfinished) < _MOST_UNFINISHED
+        is_early = len(body) in ABRIDGED_BYTES and len(self._unfinished) < _MOST_UNFINISHED
         try:
             inspection, changed = await self._run(key, recalled.text, job, is_early)
         except NeedsWhole:
@@ -124,7 +125,12 @@ class Inspector:
         return not any(f.severity == "error" or f.code == "prompt-too-long" for f in found.findings)
 
     async def _finish(
-        self, rest: Callable[[], Inspection], key: str, recalled: Recalled, body: bytes, job: Job
+        self,
+        rest: Callable[[], Inspection],
+        key: str,
+        recalled: Recalled,
+        body: bytes,
+        job: Particulars,
     ) -> Inspection:
         try:
             inspection = run_briefly(_INLINE_CPU_S, rest)
@@ -136,7 +142,7 @@ class Inspector:
         return inspection
 
     async def _run(
-        self, key: str, text: Abridgement, job: Job, may_stop_early: bool = False
+        self, key: str, text: Abridgement, job: Particulars, may_stop_early: bool = False
     ) -> _Result:
         if len(text.content) <= _INLINE_BYTES:
             if key in self._slow:  # many more may follow, so let others run between them
@@ -146,14 +152,14 @@ class Inspector:
                 return run_briefly(_INLINE_CPU_S, inspect_body, text, *job, may_stop_early)
         return await self._run_elsewhere(key, text, job)
 
-    async def _run_elsewhere(self, key: str, text: Abridgement, job: Job) -> _Result:
+    async def _run_elsewhere(self, key: str, text: Abridgement, job: Particulars) -> _Result:
         self._slow[key] += 1
         try:
             return await self._ask_a_helper(key, text, job)
         finally:
             self._slow -= Counter([key])
 
-    async def _ask_a_helper(self, key: str, text: Abridgement, job: Job) -> _Result:
+    async def _ask_a_helper(self, key: str, text: Abridgement, job: Particulars) -> _Result:
         slots = self._slots[key]
 
         def free_the_slot(done: "asyncio.Future[_Result]") -> None:

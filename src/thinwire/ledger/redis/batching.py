@@ -6,22 +6,22 @@ from typing import Final, Generic, TypeVar
 
 from thinwire.ledger.errors import LedgerUnavailable
 
-Question = TypeVar("Question")
-Answer = TypeVar("Answer")
+Q = TypeVar("Q")
+A = TypeVar("A")
 
 _MOST_AT_ONCE: Final = 64
 """Redis does nothing else while it runs a script."""
 
 
-class Batcher(Generic[Question, Answer]):
+class Batcher(Generic[Q, A]):
     """No call waits for company, or for an earlier batch. If a batch fails, all of its calls do."""
 
-    def __init__(self, ask_all: Callable[[list[Question]], Awaitable[Sequence[Answer]]]) -> None:
+    def __init__(self, ask_all: Callable[[list[Q]], Awaitable[Sequence[A]]]) -> None:
         self._ask_all = ask_all
-        self._next: list[tuple[Question, asyncio.Future[Answer]]] = []
+        self._next: list[tuple[Q, asyncio.Future[A]]] = []
         self._tasks: set[asyncio.Task[None]] = set()
 
-    def ask(self, question: Question) -> "asyncio.Future[Answer]":
+    def ask(self, question: Q) -> "asyncio.Future[A]":
         loop = asyncio.get_running_loop()
         if not 0 < len(self._next) < _MOST_AT_ONCE:
             self._next = []
@@ -34,7 +34,7 @@ class Batcher(Generic[Question, Answer]):
         if self._tasks:
             await asyncio.wait(self._tasks)
 
-    async def _send(self, batch: "list[tuple[Question, asyncio.Future[Answer]]]") -> None:
+    async def _send(self, batch: "list[tuple[Q, asyncio.Future[A]]]") -> None:
         if batch is self._next:
             self._next = []
         batch = [call for call in batch if not call[1].cancelled()]
