@@ -5,6 +5,7 @@ import tracemalloc
 
 import pytest
 
+from tests.contract.causes.cause import HAIKU
 from tests.support.conversations import MARK, assistant, call, chat, result, text, tool, user
 from tests.support.growing import growing
 from thinwire import check
@@ -55,6 +56,17 @@ def test_findings_are_those_of_a_whole_check_under_edits_anywhere():
             abridged += share_read(checked, body, "", terms, vetting) < 1
             assert checked.check(json.loads(body), body, terms, vetting) == expected, seed
     assert abridged > 100
+
+
+def test_a_number_past_64_bits_changes_no_estimate_of_the_turns_around_it():
+    checked, messages = CheckedPrefixes(), [user("Hi")]
+    for n in range(14):
+        asked = call(f"c{n}", input={"n": 1 if n else 10**20})
+        messages += assistant(asked), user(result(f"c{n}", content="漢" * 220))
+        request = chat(*messages, assistant("Yes"), user(text(**MARK)), tools=[tool()], model=HAIKU)
+        body = json.dumps(request, ensure_ascii=False).encode()
+        assert findings_of(checked, body) == check(body)
+    assert share_read(checked, body) < 1
 
 
 def test_what_is_read_does_not_grow_with_a_conversation_whose_marker_moves():

@@ -129,7 +129,7 @@ def outgoing(record, watcher, body=b"{}", trace_headers=None):
 async def answer_from(transport, watcher, meter):
     config = watcher.current
     request = outgoing(await admitted(watcher), watcher)
-    options = {"may_download": False, "may_fail_over": lambda: False}
+    options = {"may_download": False, "holds_back": lambda: False}
     return await attempt(config.upstreams[0], transport, request, config, meter, **options)
 
 
@@ -286,7 +286,8 @@ async def test_only_findings_that_can_refuse_are_waited_for(
     inquiry.go_on()
     await asyncio.sleep(0)  # the turn on which the request is written
     assert bool(inquiry.found.findings) == is_known_at_once
-    assert (await inquiry.finished()).findings[0].code == "invalid-tool-name"
+    assert (await inquiry.headers())[0][1].startswith(b"invalid-tool-name")
+    assert not inquiry.found.is_unchecked
 
 
 async def test_a_check_that_fails_after_sending_is_logged_without_its_text(caplog):
@@ -295,6 +296,6 @@ async def test_a_check_that_fails_after_sending_is_logged_without_its_text(caplo
 
     inquiry = Inquiry()
     inquiry.take((inquiry.found, b"", finish))
-    assert (await inquiry.finished()).is_unchecked
+    assert (await inquiry.headers(), inquiry.found.is_unchecked) == ([], True)
     assert "could not be checked" in caplog.text
     assert "'role'" not in caplog.text

@@ -5,6 +5,7 @@ sees them all.
 """
 
 import asyncio
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Final
@@ -99,14 +100,16 @@ async def handle(
             # Send.
             span = worker.recorder.start_span(admitted, config)
             is_valid = partial(worker.inspector.is_valid, arrival, key)
+            traced = span.headers if span else {}
             inquiry.go_on()  # in `observe`, the rules run while the upstream works
             answer = await worker.sender.send(
                 ways,
-                Errand(admitted, intake.body, span.headers if span else {}, config, is_valid),
+                Errand(admitted, intake.body, traced, config, is_valid, inquiry.is_running),
                 attempts,
             )
             responder.extra_headers += attempts.headers()
-            responder.verdict_headers = (await inquiry.finished()).headers()
+            if answer.body is None:  # a whole reply is settled first, lest its caller leave
+                responder.verdict_headers = await inquiry.headers()
             answer = await worker.custodian.follow(answer, admitted, config)
             if route.makes:
                 receiver.on_disconnect(responder.abandon)
@@ -126,6 +129,7 @@ async def handle(
             elif held:
                 charge = charge_for(held, attempts.meter, attempts.late, config.prices)
                 await settle(held, charge, attempts.meter, worker.bookkeeper, worker.memory)
+        responder.verdict_headers = await inquiry.headers()
         await finish(answer, tail, responder)
     except (Exception, asyncio.CancelledError) as error:
         failure = failure_of(error, ending, responder)
@@ -134,7 +138,8 @@ async def handle(
         if answer:
             answer.response.close()
         if responder.is_abandoned or isinstance(error, Exception):  # and not the end of a drain
-            responder.verdict_headers = (await inquiry.finished()).headers()
+            with suppress(asyncio.CancelledError):  # which may still come
+                responder.verdict_headers = await inquiry.headers()
         if failure.error:
             await responder.fail(*failure.error, refusal.error_type if refusal else None)
     finally:

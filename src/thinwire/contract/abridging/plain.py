@@ -162,8 +162,11 @@ def _of_messages(view: View, places: Places, faulty: set[int]) -> Stretch:
 
 
 def _size_of_all(items: list[Any]) -> int:
-    """The sum of each one's `size_of`, in one call."""
-    return size_of(items) - size_of([None] * len(items)) + len(items)
+    """The sum of each one's `size_of`, in one call if all can be packed."""
+    try:
+        return len(pack(items)) - len(pack([None] * len(items))) + len(items)
+    except (ValueError, OverflowError):
+        return sum(map(size_of, items))
 
 
 def _notable(view: View, count: int) -> set[int]:

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from thinwire.gateway.admit.inspection import NOT_INSPECTED, Inspection
 from thinwire.gateway.admit.inspector import Begun, Finish
 from thinwire.gateway.log import log
+from thinwire.http.headers import RawHeaders
 
 
 class Inquiry:
@@ -21,7 +22,8 @@ class Inquiry:
 
     def take(self, begun: Begun) -> bytes:
         """Gives the body to send."""
-        self.found, body, self._finish = begun
+        found, body, self._finish = begun
+        self.found = replace(found, is_unchecked=True) if self._finish else found
         return body
 
     def go_on(self) -> None:
@@ -29,18 +31,21 @@ class Inquiry:
         if self._finish:
             self._finishing, self._finish = asyncio.create_task(self._run(self._finish)), None
 
-    async def finished(self) -> Inspection:
+    def is_running(self) -> bool:
+        return bool(self._finishing and not self._finishing.done())
+
+    async def headers(self) -> RawHeaders:
+        """Waits for the findings."""
         self.go_on()
-        if self._finishing and not self._finishing.done():
+        if self._finishing and self.is_running():
             await asyncio.shield(self._finishing)
-        return self.found
+        return self.found.headers()
 
     async def _run(self, finish: Finish) -> None:
         await asyncio.sleep(0)  # the turn of the loop on which the request is written
         try:
             self.found = await finish()
         except Exception as error:  # the reply is being paid for, so the caller is to have it
-            self.found = replace(self.found, is_unchecked=True)
             log.error(  # without its text, which could quote the request
                 "A request was sent, and then could not be checked.",
                 exc_info=(type(error), Exception(type(error)), error.__traceback__),

@@ -63,7 +63,7 @@ class Inspection(msgspec.Struct, frozen=True):
     fingerprint: Fingerprint | None = None
     """Only for a message that may have to do with the prompt cache."""
     is_unchecked: bool = False
-    """It was sent, and then its check failed. So it has no findings, whatever its faults."""
+    """Its check has not ended, or failed after it was sent. So it has no findings yet."""
     stretches: dict[Member, Stretch] = {}
     """What has become known of its tools and messages, for the `Inspector` to keep."""
     finish: Callable[[], "Inspection"] | None = None

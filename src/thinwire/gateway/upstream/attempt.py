@@ -69,7 +69,7 @@ async def attempt(
     meter: Meter,
     *,
     may_download: bool,
-    may_fail_over: Callable[[], bool],
+    holds_back: Callable[[], bool],
 ) -> Answer:
     """Raises `Unreachable`. On every exit, `meter` says whether the upstream may charge for it."""
     settings, deadlines = config.settings, Deadlines(config.upstream_timeout)
@@ -84,7 +84,7 @@ async def attempt(
         body, framer, opening = None, None, b""
         if status == 200 and "event-stream" in response.info.headers.get("content-type", ""):
             framer = Framer(limit)
-            if may_fail_over():
+            if holds_back():
                 opening = await _hold_back(response, framer, meter, settings.failover.hold_back_s)
                 if meter.error and not meter.has_content:
                     # The stream is over, and if no other upstream does better it goes out whole.

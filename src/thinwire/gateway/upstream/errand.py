@@ -20,6 +20,8 @@ class Errand(NamedTuple):
     config: ActiveConfig
     is_valid: Callable[[bytes], Awaitable[bool]]
     """Judges the body as it would go to a fallback model."""
+    is_being_checked: Callable[[], bool]
+    """Then a stream has to wait, so its opening is read for the usage in it."""
 
     def __repr__(self) -> str:
         return "Errand(...)"

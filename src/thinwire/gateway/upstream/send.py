@@ -111,7 +111,7 @@ class Sender:
             config,
             Meter(),
             may_download=may_download,
-            may_fail_over=lambda: False,
+            holds_back=lambda: False,
         )
 
     def open_breakers(self, config: ActiveConfig) -> dict[str, bool]:
@@ -144,7 +144,7 @@ class Sender:
                 errand.config,
                 attempts.meter,
                 may_download=admitted.route.is_download,
-                may_fail_over=lambda: itinerary.peek() is not None,
+                holds_back=lambda: itinerary.peek() is not None or errand.is_being_checked(),
             )
 
         new_meter = ChatMeter if admitted.route.is_chat else Meter
