@@ -37,7 +37,7 @@ _INLINE_BYTES: Final = 1024 * 1024
 """Parsing can't be interrupted, so a larger body is not even tried here."""
 _INLINE_CPU_S: Final = 0.02
 _HELPERS: Final = 4
-_MOST_UNFINISHED: Final = 4
+_MOST_UNFINISHED: Final = 2
 """Each keeps a parsed request in memory. A worker with more is too busy to gain by waiting."""
 _FIRST_REQUEST: Final = b"""{"model": "m", "max_tokens": 1,
     "system": [{"type": "text", "text": "t"}],
